@@ -1,0 +1,3 @@
+//! The generator, and the chores.
+
+fn main() {}
