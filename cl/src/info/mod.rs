@@ -1,0 +1,93 @@
+//! Replies to `clGet…Info` queries.
+//!
+//! Each query has a typed getter on its object, such as [`Device::name`](crate::Device::name).
+//! A [`Value`] holds any getter's result, for reports.
+
+mod query;
+mod reply;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use std::ffi::{CStr, c_char, c_void};
+
+use query::Query;
+pub(crate) use reply::{Element, Reply, handle_reply, integer_reply, struct_reply};
+pub use value::Value;
+
+use crate::{Result, sys::cl_int};
+
+/// Asks a query, and converts the reply to `T`.
+///
+/// `call` takes the last three parameters of the C `function`. `T` is a `String`, an [`Element`]
+/// (a number, `bool`, array, pointer, handle, or a type given to [`integer_reply`] or
+/// [`struct_reply`]), or a `Vec` of elements. `Vec<u8>` takes any reply as it is.
+///
+/// # Safety
+/// `call` writes no more than the size that it is given. If `T` holds handles, the query gives
+/// handles of that type.
+#[inline]
+pub(crate) unsafe fn get<T: Reply>(
+    function: &'static str,
+    query: &'static str,
+    call: impl Fn(usize, *mut c_void, *mut usize) -> cl_int,
+) -> Result<T> {
+    // SAFETY: the caller's promises.
+    unsafe { T::read(Query::new(function, query, call)) }
+}
+
+/// A property list, without its terminating zero. `T` is the list's integer type.
+///
+/// Only that one zero goes, since the last property's value may be zero too.
+///
+/// # Safety
+/// As for [`get`].
+pub(crate) unsafe fn properties<T: Element<Raw = T> + Copy + Default + PartialEq>(
+    function: &'static str,
+    query: &'static str,
+    call: impl Fn(usize, *mut c_void, *mut usize) -> cl_int,
+) -> Result<Vec<T>> {
+    // SAFETY: the caller's promise.
+    let query = unsafe { Query::new(function, query, call) };
+    // PoCL 3.1 gives an empty list the size 1.
+    let size = query.size().map(|size| if size < size_of::<T>() { 0 } else { size })?;
+    let mut list = query.list::<T>(size)?;
+    list.pop_if(|last| *last == T::default());
+    Ok(list)
+}
+
+/// Text that is a list of names, split at `separator` (a space or `;`).
+///
+/// # Safety
+/// As for [`get`].
+pub(crate) unsafe fn separated(
+    function: &'static str,
+    query: &'static str,
+    separator: char,
+    call: impl Fn(usize, *mut c_void, *mut usize) -> cl_int,
+) -> Result<Vec<String>> {
+    // SAFETY: the caller's promise.
+    let text = unsafe { get::<String>(function, query, call) }?;
+    Ok(text.split(separator).map(str::trim).filter(|s| !s.is_empty()).map(Into::into).collect())
+}
+
+/// An array of C strings that the driver owns.
+///
+/// # Safety
+/// As for [`get`], and the query gives pointers to C strings.
+pub(crate) unsafe fn strings(
+    function: &'static str,
+    query: &'static str,
+    call: impl Fn(usize, *mut c_void, *mut usize) -> cl_int,
+) -> Result<Vec<String>> {
+    // SAFETY: the caller's promise.
+    let pointers = unsafe { get::<Vec<*mut c_char>>(function, query, call) }?;
+    let strings = pointers.into_iter().filter(|pointer| !pointer.is_null());
+    // SAFETY: the caller promises C strings.
+    Ok(strings.map(|pointer| text(unsafe { CStr::from_ptr(pointer) }.to_bytes())).collect())
+}
+
+/// The text before the first NUL.
+pub(crate) fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes)).into()
+}
