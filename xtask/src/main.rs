@@ -1,19 +1,50 @@
 //! The generator, and the chores.
 
-use std::path::Path;
+mod chores;
+
+use std::{path::Path, process::ExitCode};
 
 use anyhow::{Result, bail};
 
 const USAGE: &str = "\
 Usage: cargo xtask COMMAND
 
-  help                        print this
+  run [--driver NAME] [--release] EXAMPLE [ARG]...
+      Runs an example. Installs PoCL if there is no driver.
+
+  test [FILTER]... [--driver NAME,...] [--only SUITE,...] [--sanitize] [--timeout SECONDS] [-- ARG...]
+      Runs the tests, on each driver in turn. Installs PoCL if there is no driver.
+      The suites are unit, compile_fail, drivers, faults, examples and docs. A filter, or
+      --sanitize (AddressSanitizer, needs nightly), runs only drivers, faults and examples.
+
+  install [drivers] [tools]
+      Installs the five CPU drivers, or the other tools of CI, with apt and from conda-forge.
+
+  bundle FOLDER
+      Writes the driver tests and examples to a folder that runs on a machine without Rust.
+
+Conda prefixes live in the folder that CL_PREFIXES names, by default .cache.
 ";
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let (command, args) = args.split_first().map_or(("help", &[][..]), |(c, rest)| (c, rest));
+    match dispatch(command, args) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(command: &str, args: &[String]) -> Result<()> {
     match command {
+        "run" => chores::run::main(args),
+        "test" => chores::test::main(args),
+        "install" => chores::install::main(args),
+        "bundle" => chores::bundle::main(args),
+        "probe" => chores::probe::main(),
         "help" | "--help" | "-h" => {
             print!("{USAGE}");
             Ok(())

@@ -1,0 +1,51 @@
+//! `cargo xtask bundle`: copies the tests to a folder that runs without Cargo or the sources.
+
+use std::{
+    env::consts::{DLL_PREFIX, DLL_SUFFIX},
+    fs,
+    path::Path,
+    process::Command,
+};
+
+use anyhow::{Result, bail};
+
+use super::{
+    cargo::{Cargo, LIBRARIES},
+    process,
+    test::{ON_DRIVERS, UNSUPPORTED},
+};
+
+pub fn main(args: &[String]) -> Result<()> {
+    let [folder] = args else { bail!("name the folder to write") };
+    let folder = Path::new(folder);
+    let mut build = [&LIBRARIES[..], &["--examples"]].concat();
+    build.extend(ON_DRIVERS.iter().flat_map(|test| ["--test", test]));
+
+    // The layout is Cargo's, so that the tests find the shim and the examples in the same way.
+    let (tests, examples) = (folder.join("deps"), folder.join("examples"));
+    fs::create_dir_all(&tests)?;
+    fs::create_dir_all(&examples)?;
+    let shim = format!("{DLL_PREFIX}cl_shim{DLL_SUFFIX}");
+    let mut size = 0;
+    for program in Cargo::Plain.build(&build)? {
+        let place = if program.is_example { &examples } else { &tests };
+        size += copy_stripped(&program.path, &place.join(&program.name))?;
+        if program.name == "faults" {
+            size += copy_stripped(&program.path.with_file_name(&shim), &tests.join(&shim))?;
+        }
+    }
+    let runner = folder.join("run.sh");
+    fs::write(&runner, include_str!("bundle.sh").replace("@UNSUPPORTED@", UNSUPPORTED))?;
+    println!(
+        "Wrote {} MiB. Run it with: sh {} [FILTER]...",
+        size.div_ceil(1 << 20),
+        runner.display()
+    );
+    Ok(())
+}
+
+/// Returns the copy's size.
+fn copy_stripped(from: &Path, to: &Path) -> Result<u64> {
+    process::run(Command::new("strip").arg("-o").arg(to).arg(from))?;
+    Ok(fs::metadata(to)?.len())
+}

@@ -1,0 +1,11 @@
+//! Everything that `xtask` does besides generating code.
+
+pub mod bundle;
+mod cargo;
+mod drivers;
+pub mod install;
+pub mod probe;
+mod process;
+mod report;
+pub mod run;
+pub mod test;

@@ -1,0 +1,212 @@
+//! `cargo xtask test`: runs the driverless tests once, and the others once for each driver.
+
+use std::{fs, process::Command, time::Duration};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{
+    cargo::{self, Cargo, LIBRARIES, Program},
+    drivers::{self, Driver},
+    process,
+    report::Report,
+};
+
+const SUITES: [&str; 6] = ["unit", "compile_fail", "drivers", "faults", "examples", "docs"];
+
+/// The test programs that need a driver.
+pub const ON_DRIVERS: [&str; 2] = ["drivers", "faults"];
+
+/// Every error of the kind `Unsupported` says this.
+pub const UNSUPPORTED: &str = "does not support";
+
+const NO_DRIVER: &str = "no driver";
+
+#[derive(Debug, Default)]
+struct Options {
+    cargo: Cargo,
+    drivers: Vec<String>,
+    suites: Vec<String>,
+    filters: Vec<String>,
+    /// For the test programs.
+    test_args: Vec<String>,
+    /// For each process.
+    limit: Duration,
+}
+
+pub fn main(args: &[String]) -> Result<()> {
+    let options = Options::parse(args)?;
+    let needs_driver = SUITES[2..].iter().any(|suite| options.has(suite));
+    let drivers = if needs_driver { drivers::find(&options.drivers)? } else { Vec::new() };
+    let (examples, tests): (Vec<_>, Vec<_>) =
+        options.build()?.into_iter().partition(|program| program.is_example);
+    let (on_drivers, driverless): (Vec<_>, Vec<_>) =
+        tests.iter().partition(|test| ON_DRIVERS.contains(&test.name.as_str()));
+
+    let mut report = Report::default();
+    for test in driverless {
+        let suite = if test.name == "compile_fail" { "compile_fail" } else { "unit" };
+        if options.has(suite) {
+            let result = run_tests(test, None, &options, &mut report);
+            report.check(NO_DRIVER, &test.name, result);
+        }
+    }
+    for driver in &drivers {
+        for test in on_drivers.iter().filter(|test| options.has(&test.name)) {
+            let result = run_tests(test, Some(driver), &options, &mut report);
+            report.check(&driver.name, &test.name, result);
+        }
+        for example in examples.iter().filter(|_| options.has("examples")) {
+            let result = run_example(example, driver, &options, &mut report);
+            report.check(&driver.name, &format!("example {}", example.name), result);
+        }
+    }
+    if let Some(driver) = drivers.first().filter(|_| options.has("docs")) {
+        report.started(&driver.name, 1);
+        report.check(&driver.name, "docs", run_doctests(driver, &options));
+    }
+    report.finish()
+}
+
+impl Options {
+    fn parse(args: &[String]) -> Result<Self> {
+        let mut options = Self { limit: Duration::from_secs(600), ..Self::default() };
+        let mut args = args.iter().cloned();
+        while let Some(arg) = args.next() {
+            let mut value = || args.next().with_context(|| format!("{arg} needs a value"));
+            match arg.as_str() {
+                "--driver" => options.drivers.extend(value()?.split(',').map(String::from)),
+                "--only" => options.suites.extend(value()?.split(',').map(String::from)),
+                "--timeout" => {
+                    let seconds = value()?.parse().context("--timeout takes seconds")?;
+                    options.limit = Duration::from_secs(seconds);
+                }
+                "--sanitize" => options.cargo = Cargo::Sanitized,
+                "--" => options.test_args.extend(args.by_ref()),
+                _ if arg.starts_with('-') => bail!("`test` has no option {arg}"),
+                _ => options.filters.push(arg),
+            }
+        }
+        if let Some(suite) = options.suites.iter().find(|suite| !SUITES.contains(&suite.as_str())) {
+            bail!("there is no suite `{suite}`, only {}", SUITES.join(", "));
+        }
+        if options.suites.is_empty() {
+            let everything = options.filters.is_empty() && options.cargo == Cargo::Plain;
+            let suites = if everything { &SUITES[..] } else { &SUITES[2..5] };
+            options.suites = suites.iter().map(ToString::to_string).collect();
+        }
+        Ok(options)
+    }
+
+    fn has(&self, suite: &str) -> bool {
+        self.suites.iter().any(|name| name == suite)
+    }
+
+    /// Builds no more than the chosen suites need, since linking is slow.
+    fn build(&self) -> Result<Vec<Program>> {
+        let mut targets = Vec::new();
+        for test in SUITES[1..4].iter().filter(|suite| self.has(suite)) {
+            targets.extend(["--test", test]);
+        }
+        if self.has("unit") {
+            targets.push("--tests");
+        }
+        // Some driver tests run an example, and are named after it.
+        let examples = cargo::examples()?;
+        for name in examples.iter().filter(|_| self.has("examples") || self.has("drivers")) {
+            if self.filters.is_empty() || self.filters.iter().any(|filter| filter.contains(name)) {
+                targets.extend(["--example", name]);
+            }
+        }
+        let mut programs = Vec::new();
+        if !targets.is_empty() {
+            programs = self.cargo.build(&[&LIBRARIES[..], &targets].concat())?;
+        }
+        if self.has("unit") {
+            programs.extend(self.cargo.build(&["--package", "xtask", "--tests"])?);
+        }
+        Ok(programs)
+    }
+
+    fn command(&self, program: &Program, driver: Option<&Driver>) -> Command {
+        let mut command = program.command();
+        if let Some(driver) = driver {
+            driver.select(&mut command);
+        }
+        if self.cargo == Cargo::Sanitized {
+            // Every driver leaks, so the shim counts objects instead. The drivers' compilers take
+            // the alternate signal stack for themselves, and tests ask for too much memory.
+            let settings = "detect_leaks=0:use_sigaltstack=0:allocator_may_return_null=1";
+            command.env("ASAN_OPTIONS", settings);
+        }
+        command
+    }
+}
+
+fn run_tests(
+    test: &Program,
+    driver: Option<&Driver>,
+    options: &Options,
+    report: &mut Report,
+) -> Result<()> {
+    let command = || {
+        let mut command = options.command(test, driver);
+        command.args(&options.filters).args(&options.test_args);
+        command
+    };
+    let list = process::output_within(command().arg("--list"), options.limit)?;
+    ensure!(list.status.success(), "{}", String::from_utf8_lossy(&list.stderr).trim());
+    let count = String::from_utf8_lossy(&list.stdout).matches(": test\n").count();
+    if count == 0 {
+        return Ok(());
+    }
+
+    let name = driver.map_or(NO_DRIVER, |driver| &driver.name);
+    println!("\n=== {}: {name} {}", test.name, driver.map_or("", |driver| &driver.version));
+    let skips = tempfile::NamedTempFile::new()?;
+    let mut command = command();
+    command.env("CL_TEST_SKIPS", skips.path());
+    if driver.is_some_and(Driver::is_oclgrind) {
+        // Oclgrind is not thread-safe.
+        command.env("RUST_TEST_THREADS", "1");
+    }
+    report.started(name, count);
+    let status = process::run_within(&mut command, options.limit);
+    for (test, reason) in fs::read_to_string(&skips)?.lines().filter_map(|l| l.split_once('\t')) {
+        report.skipped(name, test, reason);
+    }
+    let status = status?;
+    ensure!(status.success(), "{status}");
+    Ok(())
+}
+
+fn run_example(
+    example: &Program,
+    driver: &Driver,
+    options: &Options,
+    report: &mut Report,
+) -> Result<()> {
+    println!("=== example {}: {}", example.name, driver.name);
+    report.started(&driver.name, 1);
+    let mut command = options.command(example, Some(driver));
+    let output = process::output_within(command.env("OCLGRIND_DATA_RACES", "1"), options.limit)?;
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    match stderr.lines().find_map(|line| line.strip_prefix("Error: ")) {
+        Some(error) if output.status.code() == Some(1) && error.contains(UNSUPPORTED) => {
+            report.skipped(&driver.name, &format!("example {}", example.name), error);
+        }
+        _ if !output.status.success() => bail!("{}\n{stderr}", output.status),
+        // This is all that Oclgrind does about an invalid access or a race.
+        _ if driver.is_oclgrind() && !stderr.is_empty() => bail!("it reported\n{stderr:.2000}"),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn run_doctests(driver: &Driver, options: &Options) -> Result<()> {
+    println!("\n=== docs: {} {}", driver.name, driver.version);
+    let mut command = Cargo::Plain.command("test")?;
+    command.args(LIBRARIES).args(["--doc", "--"]).args(&options.filters).args(&options.test_args);
+    let status = process::run_within(driver.select(&mut command), options.limit)?;
+    ensure!(status.success(), "{status}");
+    Ok(())
+}
