@@ -1,0 +1,3 @@
+//! Tests on a real driver, with a module for each topic. One program, because linking is slow.
+
+mod harness;

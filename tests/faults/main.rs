@@ -1,0 +1,1 @@
+//! Tests through the fault shim, with a module for each topic.

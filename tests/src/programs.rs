@@ -1,0 +1,27 @@
+//! Finds other programs, without the help of Cargo or the source tree.
+
+use std::{
+    env::{self, consts::EXE_SUFFIX},
+    path::PathBuf,
+    process::Command,
+};
+
+/// A command that runs one of `cl`'s examples, if it has been built.
+#[must_use]
+pub fn example(name: &str) -> Option<Command> {
+    let path = beside_tests(&format!("../examples/{name}{EXE_SUFFIX}"));
+    path.is_file().then(|| Command::new(path))
+}
+
+/// A command that runs a program from the `PATH`, if it is installed.
+#[must_use]
+pub fn tool(name: &str) -> Option<Command> {
+    env::split_paths(&env::var_os("PATH")?)
+        .map(|folder| folder.join(format!("{name}{EXE_SUFFIX}")))
+        .find(|path| path.is_file())
+        .map(Command::new)
+}
+
+pub(crate) fn beside_tests(file: &str) -> PathBuf {
+    env::current_exe().expect("the test program has a path").with_file_name(file)
+}
