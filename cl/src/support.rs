@@ -109,7 +109,7 @@ impl Support {
         let mut text = format!("{}, which needs {}", needs.what, choices.join(" or "));
         if needs.version.is_some() {
             _ = write!(text, "; it offers OpenCL {}", self.version);
-            if self.version == self.platform.library_version() {
+            if Some(self.version) == self.platform.library_limit() {
                 text.push_str(", the most that the loaded OpenCL library exports");
             }
         }
@@ -120,6 +120,29 @@ impl Support {
         }
         self.unsupported(text)
     }
+}
+
+/// The version in a platform's or device's version string. Oclgrind's numeric one is too high.
+pub(crate) fn reported_version(version_string: &str) -> Version {
+    Version::from_version_string(version_string).unwrap_or(Version::V1_0)
+}
+
+/// The extensions in the list `names`, each with its revision, or with 0.0 where that is unknown.
+pub(crate) fn offers(
+    version: Version,
+    names: &str,
+    ask_revisions: impl FnOnce() -> Result<Vec<NameVersion>>,
+) -> Vec<NameVersion> {
+    let names = names.split_whitespace();
+    let has_revisions = version >= Version::V3_0
+        || names.clone().any(|name| name == Extension::KHR_EXTENDED_VERSIONING.name());
+    let mut offers = if has_revisions { ask_revisions().unwrap_or_default() } else { vec![] };
+    for name in names {
+        if !offers.iter().any(|offer| offer.name == name) {
+            offers.push(NameVersion { name: name.into(), version: Version::new(0, 0, 0) });
+        }
+    }
+    offers
 }
 
 #[derive(Clone, Debug)]

@@ -9,13 +9,16 @@ mod reply;
 mod tests;
 mod value;
 
-use std::ffi::{CStr, c_char, c_void};
+use std::{ffi::{CStr, c_char, c_void}, ptr};
 
 use query::Query;
 pub(crate) use reply::{Element, Reply, handle_reply, integer_reply, struct_reply};
 pub use value::Value;
 
-use crate::{Result, sys::cl_int};
+use crate::{Error, Result, sys::cl_int};
+
+/// More platforms or devices than any machine has.
+const MOST_HANDLES: u32 = 1 << 16;
 
 /// Asks a query, and converts the reply to `T`.
 ///
@@ -85,6 +88,29 @@ pub(crate) unsafe fn strings(
     let strings = pointers.into_iter().filter(|pointer| !pointer.is_null());
     // SAFETY: the caller promises C strings.
     Ok(strings.map(|pointer| text(unsafe { CStr::from_ptr(pointer) }.to_bytes())).collect())
+}
+
+/// The handles from a function that lists objects, and that fails with `none` if there are none.
+///
+/// `call` takes the list's room, the list, and where to put the count.
+pub(crate) fn handles<T>(
+    function: &'static str,
+    none: cl_int,
+    call: impl Fn(u32, *mut *mut T, *mut u32) -> cl_int,
+) -> Result<Vec<*mut T>> {
+    let mut count = 0;
+    let status = call(0, ptr::null_mut(), &raw mut count);
+    if status == none {
+        return Ok(vec![]);
+    }
+    Error::check(function, status)?;
+    let room = count.min(MOST_HANDLES);
+    let mut list = vec![ptr::null_mut(); room as usize];
+    if room > 0 {
+        Error::check(function, call(room, list.as_mut_ptr(), &raw mut count))?;
+    }
+    list.retain(|handle| !handle.is_null());
+    Ok(list)
 }
 
 /// The text before the first NUL.

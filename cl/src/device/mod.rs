@@ -1,0 +1,227 @@
+//! Devices: what they are, and what they offer.
+
+mod facts;
+mod partition;
+mod pci;
+mod select;
+mod timer;
+
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
+
+pub(crate) use facts::Facts;
+pub use pci::PciAddress;
+pub use select::DeviceFilter;
+pub use timer::Timers;
+
+use crate::{
+    Error, Extension, NameVersion, Platform, Result, Version, info, library,
+    support::{self, Support},
+    sys,
+};
+
+/// A GPU, a CPU or an accelerator, or a part of one. Clones are cheap, and are the same device.
+///
+/// ```
+/// let device = cl::Device::auto()?;
+/// println!("{device}: {} compute units", device.max_compute_units()?);
+/// # Ok::<(), cl::Error>(())
+/// ```
+#[doc(alias = "cl_device_id")]
+#[derive(Clone)]
+pub struct Device(Arc<Inner>);
+
+struct Inner {
+    handle: Handle,
+    support: Support,
+    facts: Facts,
+    extensions: Vec<NameVersion>,
+}
+
+struct Handle {
+    raw: sys::cl_device_id,
+    /// Only sub-devices have a reference count.
+    counted: bool,
+}
+
+// SAFETY: OpenCL's calls on a device are thread-safe.
+unsafe impl Send for Handle {}
+// SAFETY: as above.
+unsafe impl Sync for Handle {}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        if self.counted {
+            // SAFETY: this handle owns one reference.
+            unsafe { sys::clReleaseDevice(self.raw) };
+        }
+    }
+}
+
+impl Handle {
+    /// A query with no gate, for text and numbers.
+    fn ask<T: info::Reply>(&self, name: &'static str, query: sys::cl_device_info) -> Result<T> {
+        // SAFETY: the device is valid, and the one caller that asks for a handle has its type.
+        unsafe {
+            info::get("clGetDeviceInfo", name, |size, value, written| {
+                sys::clGetDeviceInfo(self.raw, query, size, value, written)
+            })
+        }
+    }
+}
+
+/// `ask!(handle, CL_DEVICE_NAME)`
+macro_rules! ask {
+    ($handle:expr, $query:ident) => {
+        $handle.ask(stringify!($query), $crate::sys::$query)
+    };
+}
+use ask;
+
+impl Device {
+    /// The platform that the device belongs to.
+    #[doc(alias = "CL_DEVICE_PLATFORM")]
+    #[must_use]
+    pub fn platform(&self) -> Platform {
+        self.support().platform()
+    }
+
+    /// The version of OpenCL that can be used: the lowest of the device's, its platform's and
+    /// the loaded library's.
+    #[must_use]
+    pub fn version(&self) -> Version {
+        self.support().version()
+    }
+
+    /// Whether the device or its platform offers `extension`, in a revision that has the
+    /// functions that this crate declares.
+    #[must_use]
+    pub fn supports(&self, extension: Extension) -> bool {
+        self.support().has(extension)
+    }
+
+    /// The revision of `extension` that is offered, even one too old to use. It is `None` if the
+    /// extension is missing, or if the driver reports no revisions.
+    #[must_use]
+    pub fn extension_revision(&self, extension: Extension) -> Option<Version> {
+        let offer = self.0.extensions.iter().find(|offer| offer.name == extension.name())?;
+        (offer.version.as_raw() != 0).then_some(offer.version)
+    }
+
+    /// The C handle, valid while this device lives.
+    #[must_use]
+    pub fn as_raw(&self) -> sys::cl_device_id {
+        self.raw()
+    }
+
+    /// Adopts a C handle, taking over the caller's reference to it if it is a sub-device.
+    ///
+    /// # Safety
+    /// `raw` is a device of the OpenCL library that this crate loads. If it is a sub-device, the
+    /// caller owns a reference, and does not release it.
+    pub unsafe fn from_raw(raw: sys::cl_device_id) -> Result<Self> {
+        // SAFETY: the caller's promises.
+        unsafe { Self::wrap(raw, || Ok(())) }
+    }
+
+    /// Wraps a C handle, with a reference of its own.
+    ///
+    /// # Safety
+    /// `raw` is a live device of the OpenCL library that this crate loads.
+    #[doc(alias = "clRetainDevice", alias = "clReleaseDevice")]
+    pub unsafe fn retain_raw(raw: sys::cl_device_id) -> Result<Self> {
+        // SAFETY: the caller's promise, and the reference is taken here.
+        unsafe { Self::wrap(raw, || Error::check("clRetainDevice", sys::clRetainDevice(raw))) }
+    }
+
+    /// # Safety
+    /// `raw` is live. If it is a sub-device, we own a reference once `retain` succeeds.
+    unsafe fn wrap(raw: sys::cl_device_id, retain: impl FnOnce() -> Result<()>) -> Result<Self> {
+        library::load()?;
+        let mut handle = Handle { raw, counted: false };
+        let platform: Platform = ask!(handle, CL_DEVICE_PLATFORM)?;
+        let roots = platform.root_devices().unwrap_or_default();
+        if let Some(root) = roots.iter().find(|root| root.raw() == raw) {
+            return Ok(root.clone());
+        }
+        if platform.version() >= Version::V1_2 {
+            retain()?;
+            handle.counted = true;
+        }
+        Self::describe(handle, platform)
+    }
+
+    /// # Safety
+    /// `raw` is a root device of `platform`.
+    pub(crate) unsafe fn root(raw: sys::cl_device_id, platform: Platform) -> Result<Self> {
+        Self::describe(Handle { raw, counted: false }, platform)
+    }
+
+    fn describe(handle: Handle, platform: Platform) -> Result<Self> {
+        let version_string: String = ask!(handle, CL_DEVICE_VERSION)?;
+        let reported = support::reported_version(&version_string);
+        let names: String = ask!(handle, CL_DEVICE_EXTENSIONS)?;
+        let mut extensions =
+            support::offers(reported, &names, || ask!(handle, CL_DEVICE_EXTENSIONS_WITH_VERSION));
+        for offer in platform.offered_extensions() {
+            if !extensions.iter().any(|own| own.name == offer.name) {
+                extensions.push(offer.clone());
+            }
+        }
+        let version = reported.min(platform.version());
+        let facts = Facts::read(&handle, platform, version)?;
+        let support = Support::new(facts.name.clone(), platform, version, &extensions);
+        Ok(Self(Arc::new(Inner { handle, support, facts, extensions })))
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> sys::cl_device_id {
+        self.0.handle.raw
+    }
+
+    #[inline]
+    pub(crate) fn support(&self) -> &Support {
+        &self.0.support
+    }
+
+    #[inline]
+    pub(crate) fn facts(&self) -> &Facts {
+        &self.0.facts
+    }
+}
+
+info::handle_reply!(Device: sys::cl_device_id);
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.raw() == other.raw()
+    }
+}
+
+impl Eq for Device {}
+
+impl Hash for Device {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.raw().hash(state);
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Device")
+            .field("name", &self.facts().name)
+            .field("platform", &self.platform().label())
+            .field("version", &self.version())
+            .finish()
+    }
+}
+
+/// The device's name.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.facts().name)
+    }
+}

@@ -1,0 +1,88 @@
+//! Sub-devices.
+
+use super::{Handle, ask};
+use crate::{
+    Device, Error, ErrorKind, Result, Version, flags::DeviceAffinityDomain, info,
+    support::Requirement, sys,
+};
+
+impl Device {
+    /// Splits the device into as many sub-devices of `units` compute units as fit.
+    ///
+    /// ```
+    /// # let device = cl::Device::auto()?;
+    /// if let Ok(cores) = device.split_equally(1) {
+    ///     assert_eq!(cores[0].parent_device()?, Some(device));
+    /// }
+    /// # Ok::<(), cl::Error>(())
+    /// ```
+    #[doc(alias = "clCreateSubDevices", alias = "CL_DEVICE_PARTITION_EQUALLY")]
+    pub fn split_equally(&self, units: u32) -> Result<Vec<Self>> {
+        let scheme = self.scheme(sys::CL_DEVICE_PARTITION_EQUALLY as _, "into equal parts")?;
+        self.check_counts(&[units])?;
+        self.split(&[scheme, units as _, 0])
+    }
+
+    /// Splits off one sub-device for each of `counts`, with that many compute units.
+    #[doc(alias = "CL_DEVICE_PARTITION_BY_COUNTS")]
+    pub fn split_by_counts(&self, counts: &[u32]) -> Result<Vec<Self>> {
+        let scheme = self.scheme(sys::CL_DEVICE_PARTITION_BY_COUNTS as _, "by counts")?;
+        if counts.is_empty() {
+            return Ok(vec![]);
+        }
+        self.check_counts(counts)?;
+        let mut properties = vec![scheme];
+        properties.extend(counts.iter().map(|&count| count as sys::cl_device_partition_property));
+        // One zero ends the counts, and one the properties.
+        properties.extend([0, 0]);
+        self.split(&properties)
+    }
+
+    /// Splits the device into parts that share a NUMA node or a level of cache.
+    #[doc(alias = "CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN")]
+    pub fn split_by_affinity(&self, domain: DeviceAffinityDomain) -> Result<Vec<Self>> {
+        let scheme = self.scheme(sys::CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN as _, "by affinity")?;
+        let offered = self.partition_affinity_domain()?;
+        if domain.bits().count_ones() != 1 || !offered.contains(domain) {
+            let what = format!("splitting by {domain:?}; it can split by one of {offered:?}");
+            return Err(self.support().unsupported(what));
+        }
+        self.split(&[scheme, domain.bits() as _, 0])
+    }
+
+    /// `scheme`, if the device offers it. rusticl offers none, and its function is a null slot.
+    fn scheme(&self, scheme: isize, how: &str) -> Result<isize> {
+        self.support().require(&Requirement::version("sub-devices", Version::V1_2))?;
+        let offered: Vec<isize> = ask!(self.0.handle, CL_DEVICE_PARTITION_PROPERTIES)?;
+        if offered.contains(&scheme) {
+            Ok(scheme)
+        } else {
+            Err(self.support().unsupported(format_args!("being split {how}")))
+        }
+    }
+
+    fn check_counts(&self, counts: &[u32]) -> Result<()> {
+        let (units, most) = (self.max_compute_units()?, self.partition_max_sub_devices()?);
+        let total: u64 = counts.iter().copied().map(u64::from).sum();
+        if counts.contains(&0) || total > units.into() || counts.len() > most as usize {
+            let message = format!(
+                "cannot split {self} into parts of {counts:?} compute units: it has {units}, for \
+                 at most {most} sub-devices of at least 1 each"
+            );
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        Ok(())
+    }
+
+    fn split(&self, properties: &[sys::cl_device_partition_property]) -> Result<Vec<Self>> {
+        // SAFETY: the device offers this scheme, the properties end in zero, and the list has
+        // room for `room` handles.
+        let create = |room, list, count| unsafe {
+            sys::clCreateSubDevices(self.raw(), properties.as_ptr(), room, list, count)
+        };
+        let parts = info::handles("clCreateSubDevices", sys::CL_DEVICE_NOT_FOUND, create)?;
+        // All are owned before any can fail, so that none leaks.
+        let parts: Vec<_> = parts.into_iter().map(|raw| Handle { raw, counted: true }).collect();
+        parts.into_iter().map(|handle| Self::describe(handle, self.platform())).collect()
+    }
+}

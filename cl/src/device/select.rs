@@ -1,0 +1,181 @@
+//! Listing devices, and choosing one.
+
+use std::fmt::{self, Write};
+
+use crate::{
+    Device, Error, ErrorKind, Extension, Platform, Result, Version, flags::DeviceType, settings, sys,
+};
+
+const KINDS: [(&str, DeviceType); 4] = [
+    ("cpu", DeviceType::CPU),
+    ("gpu", DeviceType::GPU),
+    ("accelerator", DeviceType::ACCELERATOR),
+    ("custom", DeviceType::CUSTOM),
+];
+
+impl Device {
+    /// The devices of all platforms. A platform that fails does not hide the others' devices.
+    pub fn all() -> Result<Vec<Self>> {
+        let platforms = Platform::all()?;
+        Ok(platforms.iter().flat_map(Platform::root_devices).flatten().cloned().collect())
+    }
+
+    /// The most capable usable device: a GPU before a CPU, whatever the platforms' order.
+    ///
+    /// `OPENCL_DEVICE` overrides the choice, with a selector as [`find`](Self::find) takes.
+    pub fn auto() -> Result<Self> {
+        Self::filter().best()
+    }
+
+    /// The most capable device that `selector` names.
+    ///
+    /// It is a kind (`gpu`, `cpu`, `accelerator` or `custom`), an index into [`all`](Self::all),
+    /// or part of a device's or a platform's name. Case does not matter.
+    pub fn find(selector: &str) -> Result<Self> {
+        Self::filter().choose(Some(selector), "")
+    }
+
+    /// Starts a search by kind, version and extension.
+    pub fn filter() -> DeviceFilter {
+        DeviceFilter::default()
+    }
+}
+
+/// What a program needs of a device.
+///
+/// ```
+/// use cl::{Device, Extension, Version};
+/// let device = Device::filter()
+///     .version(Version::V1_2)
+///     .extension(Extension::KHR_BYTE_ADDRESSABLE_STORE)
+///     .best()?;
+/// # Ok::<(), cl::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct DeviceFilter {
+    kind: Option<DeviceType>,
+    version: Option<Version>,
+    extensions: Vec<Extension>,
+}
+
+impl DeviceFilter {
+    /// Only devices of one of these kinds.
+    pub fn kind(self, kind: DeviceType) -> Self {
+        Self { kind: Some(kind), ..self }
+    }
+
+    /// Only devices with this version of OpenCL, or a later one.
+    pub fn version(self, version: Version) -> Self {
+        Self { version: Some(version), ..self }
+    }
+
+    /// Only devices with this extension, and any that were asked for before.
+    pub fn extension(mut self, extension: Extension) -> Self {
+        self.extensions.push(extension);
+        self
+    }
+
+    /// Whether `device` passes.
+    #[must_use]
+    pub fn matches(&self, device: &Device) -> bool {
+        self.kind.is_none_or(|kind| device.facts().kind.intersects(kind))
+            && self.version.is_none_or(|version| device.version() >= version)
+            && self.extensions.iter().all(|&extension| device.supports(extension))
+    }
+
+    /// Every device that passes.
+    pub fn all(&self) -> Result<Vec<Device>> {
+        Ok(Device::all()?.into_iter().filter(|device| self.matches(device)).collect())
+    }
+
+    /// The most capable usable device that passes, of those that `OPENCL_DEVICE` names.
+    pub fn best(&self) -> Result<Device> {
+        self.choose(settings::get().device.as_deref(), "OPENCL_DEVICE=")
+    }
+
+    /// `origin` says in an error where the selector came from.
+    fn choose(&self, selector: Option<&str>, origin: &str) -> Result<Device> {
+        let devices = Device::all()?;
+        let named = selector.map_or_else(|| devices.iter().collect(), |s| select(&devices, s));
+        let usable = named.into_iter().filter(|d| self.matches(d) && is_available(d));
+        // Reversed, so that the first of equals wins.
+        usable.rev().max_by_key(|device| capability(device)).cloned().ok_or_else(|| {
+            let selector = selector.map(|selector| format!("{origin}{selector:?}"));
+            let wanted: Vec<_> = selector.into_iter().chain(self.conditions()).collect();
+            not_found(&devices, &wanted)
+        })
+    }
+
+    fn conditions(&self) -> impl Iterator<Item = String> {
+        let kind = self.kind.map(|kind| format!("kind {}", kind_names(kind)));
+        let version = self.version.map(|version| format!("OpenCL {version} or later"));
+        kind.into_iter().chain(version).chain(self.extensions.iter().map(|e| e.name().into()))
+    }
+}
+
+fn select<'a>(devices: &'a [Device], selector: &str) -> Vec<&'a Device> {
+    let selector = selector.trim().to_lowercase();
+    let those = |test: &dyn Fn(&Device) -> bool| devices.iter().filter(|d| test(d)).collect();
+    let in_name = |name: &str| name.to_lowercase().contains(&selector);
+    if let Some(&(_, kind)) = KINDS.iter().find(|(name, _)| *name == selector) {
+        those(&|device| device.facts().kind.intersects(kind))
+    } else if let Ok(index @ ..100) = selector.parse::<usize>() {
+        // A longer number, such as 4090, is part of a name.
+        devices.get(index).into_iter().collect()
+    } else if devices.iter().any(|device| in_name(&device.facts().name)) {
+        those(&|device| in_name(&device.facts().name))
+    } else {
+        those(&|device| in_name(device.platform().label()))
+    }
+}
+
+fn is_available(device: &Device) -> bool {
+    device.available().unwrap_or(false)
+}
+
+/// A key that is greater for the device that most programs would rather have.
+fn capability(device: &Device) -> impl Ord {
+    let facts = device.facts();
+    let is = |kind| facts.kind.contains(kind);
+    let class = match (is(DeviceType::GPU), is(DeviceType::CPU)) {
+        (true, false) if facts.discrete => 4,
+        (true, false) => 3,
+        (false, false) if is(DeviceType::ACCELERATOR) => 2,
+        (false, true) => 1,
+        // Custom devices, and simulators, which claim to be of every kind.
+        _ => 0,
+    };
+    let compiles = device.version() >= Version::V1_2 && device.compiler_available().unwrap_or(false);
+    let units = u64::from(device.max_compute_units().unwrap_or(0));
+    let clock = u64::from(device.max_clock_frequency().unwrap_or(0));
+    (compiles, class, units * clock, facts.global_mem)
+}
+
+fn kind_names(kind: DeviceType) -> impl fmt::Display {
+    let names = KINDS.iter().filter(|&&(_, one)| kind.contains(one)).map(|&(name, _)| name);
+    names.collect::<Vec<_>>().join("/")
+}
+
+#[cold]
+fn not_found(devices: &[Device], wanted: &[String]) -> Error {
+    let (kind, mut text) = match (devices, wanted) {
+        ([], _) => (ErrorKind::NoDriver, format!("no OpenCL device found. {}", sys::DRIVER_ADVICE)),
+        (_, []) => (ErrorKind::NotFound, "no OpenCL device is available. There are:".into()),
+        _ => (ErrorKind::NotFound, format!("no device matches {}. There are:", wanted.join(", "))),
+    };
+    for (index, device) in devices.iter().enumerate() {
+        let (kinds, platform) = (kind_names(device.facts().kind), device.platform());
+        let version = device.version();
+        let state = if is_available(device) { "" } else { ", unavailable" };
+        _ = write!(text, "\n  {index}: {device} ({kinds}, OpenCL {version}, {platform}{state})");
+    }
+    for platform in Platform::all().unwrap_or_default() {
+        match platform.root_devices() {
+            Ok([]) => _ = write!(text, "\n  {platform} has no devices"),
+            Ok(_) => {}
+            Err(error) => _ = write!(text, "\n  {platform} cannot list its devices: {error}"),
+        }
+    }
+    Error::new(kind, text)
+}

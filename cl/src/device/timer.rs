@@ -1,0 +1,47 @@
+//! The clocks that relate profiling times to the host's.
+
+use std::time::Duration;
+
+use crate::{Device, Error, Result, Version, support::Requirement, sys};
+
+/// The device's clock and the host's, read at the same moment. Each has an origin of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Timers {
+    /// The clock of events' profiling times.
+    pub device: Duration,
+    /// The clock of [`Device::host_timer`].
+    pub host: Duration,
+}
+
+impl Device {
+    /// Reads the device's clock and the host's together.
+    #[doc(alias = "clGetDeviceAndHostTimer")]
+    pub fn timers(&self) -> Result<Timers> {
+        self.require_timers()?;
+        let (mut device, mut host) = (0, 0);
+        // SAFETY: the platform has timers.
+        let status =
+            unsafe { sys::clGetDeviceAndHostTimer(self.raw(), &raw mut device, &raw mut host) };
+        Error::check("clGetDeviceAndHostTimer", status)?;
+        Ok(Timers { device: Duration::from_nanos(device), host: Duration::from_nanos(host) })
+    }
+
+    /// Reads the host's clock as the driver sees it, which is quicker than [`timers`](Self::timers).
+    #[doc(alias = "clGetHostTimer")]
+    pub fn host_timer(&self) -> Result<Duration> {
+        self.require_timers()?;
+        let mut host = 0;
+        // SAFETY: the platform has timers.
+        Error::check("clGetHostTimer", unsafe { sys::clGetHostTimer(self.raw(), &raw mut host) })?;
+        Ok(Duration::from_nanos(host))
+    }
+
+    fn require_timers(&self) -> Result<()> {
+        const WHAT: &str = "device and host timers";
+        self.support().require(&Requirement::version(WHAT, Version::V2_1))?;
+        match self.platform().host_timer_resolution()? {
+            0 => Err(self.support().unsupported(WHAT)),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! OpenCL C's vector types and `half`, with the device's size and alignment.
+//!
+//! A three-lane vector takes the room of four, so a `#[repr(C)]` struct of these types has the
+//! layout that a kernel gives it.
+//!
+//! ```
+//! use cl::types::{ClType, Float3};
+//! let mut v = Float3::new([1.0, 2.0, 3.0]);
+//! v[2] += 1.0;
+//! assert_eq!(v.to_array(), [1.0, 2.0, 4.0]);
+//! assert_eq!((size_of::<Float3>(), Float3::NAME), (16, "float3"));
+//! ```
+
+mod builtin;
+mod half;
+mod vector;
+
+use bytemuck::Pod;
+
+pub(crate) use self::builtin::{Builtin, Scalar, builtin_of};
+pub use self::{half::Half, vector::*};
+
+/// A type with a name in OpenCL C, so that generic Rust can define a kernel's `T`.
+///
+/// Implement it for a struct that your source declares.
+///
+/// ```
+/// fn source<T: cl::ClType>() -> String {
+///     format!("kernel void twice(global {} *x) {{ x[get_global_id(0)] *= 2; }}", T::NAME)
+/// }
+/// assert!(source::<u16>().contains("global ushort *x"));
+/// ```
+pub trait ClType: Pod {
+    /// The type as a kernel's source spells it.
+    const NAME: &'static str;
+}
+
+macro_rules! names {
+    ($($(#[$only:meta])? $type:ty: $name:expr,)*) => {$(
+        $(#[$only])?
+        impl ClType for $type {
+            const NAME: &'static str = $name;
+        }
+    )*};
+}
+
+names! {
+    i8: Scalar::Char.name(),
+    u8: Scalar::Uchar.name(),
+    i16: Scalar::Short.name(),
+    u16: Scalar::Ushort.name(),
+    i32: Scalar::Int.name(),
+    u32: Scalar::Uint.name(),
+    i64: Scalar::Long.name(),
+    u64: Scalar::Ulong.name(),
+    isize: Scalar::ISIZE.name(),
+    usize: Scalar::USIZE.name(),
+    Half: Scalar::Half.name(),
+    f32: Scalar::Float.name(),
+    f64: Scalar::Double.name(),
+    #[cfg(feature = "half")] ::half::f16: Half::NAME,
+    #[cfg(feature = "num-complex")] num_complex::Complex<f32>: Float2::NAME,
+    #[cfg(feature = "num-complex")] num_complex::Complex<f64>: Double2::NAME,
+}
