@@ -1,8 +1,8 @@
 //! The crate's one error type.
 
-use std::{fmt, io, sync::Arc};
+use std::{any::Any, fmt, io, sync::{Arc, Mutex}};
 
-use crate::{ErrorCode, sys};
+use crate::{ErrorCode, sync::lock, sys};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -28,6 +28,7 @@ struct Details {
     message: String,
     call: Option<(&'static str, ErrorCode)>,
     build_logs: Vec<BuildLog>,
+    input: Option<Arc<Mutex<Option<Box<dyn Any + Send>>>>>,
 }
 
 /// The kinds of [`Error`], to match on.
@@ -103,6 +104,23 @@ impl Error {
         &self.0.build_logs
     }
 
+    /// Gives back, once, the value that the failed call had taken over: the `Vec` of a transfer, or
+    /// the buffer of a cast.
+    ///
+    /// ```
+    /// # use cl::prelude::*;
+    /// # let queue = Queue::auto()?;
+    /// let error = queue.upload(&[1u8, 2, 3])?.cast::<u16>().unwrap_err();
+    /// let bytes: Buffer<u8> = error.recover().unwrap();
+    /// assert_eq!(queue.download(&bytes)?, [1, 2, 3]);
+    /// # Ok::<(), cl::Error>(())
+    /// ```
+    #[must_use]
+    pub fn recover<T: 'static>(&self) -> Option<T> {
+        let input = lock(self.0.input.as_ref()?).take_if(|input| input.is::<T>())?;
+        input.downcast().ok().map(|input| *input)
+    }
+
     /// Turns the status of a raw call into a `Result`.
     ///
     /// ```
@@ -116,7 +134,8 @@ impl Error {
 
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Arc::new(Details { kind, message: message.into(), call: None, build_logs: vec![] }))
+        let message = message.into();
+        Self(Arc::new(Details { kind, message, call: None, build_logs: vec![], input: None }))
     }
 
     #[cold]
@@ -149,6 +168,12 @@ impl Error {
 
     pub(crate) fn with_build_logs(self, logs: Vec<BuildLog>) -> Self {
         self.edit(|details| details.build_logs = logs)
+    }
+
+    /// Holds `input` for [`recover`](Self::recover).
+    #[cold]
+    pub(crate) fn keeping(self, input: impl Any + Send) -> Self {
+        self.edit(|details| details.input = Some(Arc::new(Mutex::new(Some(Box::new(input))))))
     }
 
     fn edit(mut self, change: impl FnOnce(&mut Details)) -> Self {

@@ -1,0 +1,239 @@
+//! Events, and the ways to wait for them.
+
+mod callback;
+mod future;
+mod pace;
+mod pending;
+mod profile;
+mod user;
+mod wait;
+mod watcher;
+
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, AtomicU8, Ordering},
+    },
+};
+
+pub use future::EventFuture;
+pub use pending::Pending;
+pub use profile::Profile;
+pub use user::UserEvent;
+
+use crate::{
+    Context, Queue, Result,
+    context::ContextState,
+    handle::{Reference, context_of, take_over},
+    info,
+    queue::QueueState,
+    support::Support,
+    sync::unique_id,
+    sys,
+};
+
+/// The progress of one command. [`Queue::enqueue`] returns it.
+///
+/// Wait for it, `.await` it, or give it a closure; each flushes its queue by itself. Commands that
+/// share memory are ordered without it. For any other order, pass it to
+/// [`Command::after`](crate::Command::after).
+///
+/// ```
+/// # use cl::prelude::*;
+/// # let queue = Queue::auto()?;
+/// let mut buffer = queue.zeros::<f32>(1024)?;
+/// let event = queue.enqueue(cmd::fill(&mut buffer, 1.0))?;
+/// event.wait()?;
+/// assert!(event.is_complete()?);
+/// # Ok::<(), cl::Error>(())
+/// ```
+#[doc(alias = "cl_event")]
+#[doc(alias = "clReleaseEvent")]
+#[derive(Clone)]
+pub struct Event(Arc<EventState>);
+
+struct EventState {
+    reference: Reference<sys::_cl_event>,
+    origin: Origin,
+    /// Events of one in-order queue end in the order of their ids.
+    id: u64,
+    progress: AtomicU8,
+    flushed: AtomicBool,
+    wakers: Mutex<future::Wakers>,
+}
+
+enum Origin {
+    /// A command that we enqueued.
+    Ours(Arc<QueueState>),
+    /// Another library's command.
+    Foreign(Arc<QueueState>),
+    /// A user event, or one that stands for something outside OpenCL.
+    Host { context: Arc<ContextState>, has_waiters: AtomicBool },
+}
+
+/// The values of `EventState::progress`. Only `clWaitForEvents` moves it on.
+const UNKNOWN: u8 = 0;
+const RAN: u8 = 1;
+const FAILED: u8 = 2;
+
+impl Event {
+    /// The queue of the event's command. A user event has none.
+    #[doc(alias = "CL_EVENT_COMMAND_QUEUE")]
+    #[must_use]
+    pub fn queue(&self) -> Option<Queue> {
+        self.queue_state().map(Queue::of)
+    }
+
+    /// The event's context.
+    #[doc(alias = "CL_EVENT_CONTEXT")]
+    #[must_use]
+    pub fn context(&self) -> Context {
+        Context::of(self.context_state())
+    }
+
+    /// The handle. It stays valid while this event lives.
+    #[must_use]
+    pub fn as_raw(&self) -> sys::cl_event {
+        // Whoever has the handle can wait on it.
+        self.note_waiter();
+        self.raw()
+    }
+
+    /// Takes over the caller's reference to an event. On an error the caller keeps it.
+    ///
+    /// # Safety
+    /// As for [`retain_raw`](Self::retain_raw), and the caller owns a reference to `raw`.
+    pub unsafe fn from_raw(raw: sys::cl_event) -> Result<Self> {
+        // SAFETY: the caller's promises.
+        unsafe { take_over(raw, Self::retain_raw(raw)) }
+    }
+
+    /// Shares an event with its present owner.
+    ///
+    /// # Safety
+    /// `raw` is a valid event from the loaded library. If it is, or waits on, a user event that is
+    /// not a [`UserEvent`], nothing of its context is dropped until that one has ended.
+    #[doc(alias = "clRetainEvent")]
+    pub unsafe fn retain_raw(raw: sys::cl_event) -> Result<Self> {
+        const FUNCTION: &str = "clGetEventInfo";
+        // SAFETY: the caller promises a valid handle, and each query gives the type it is read as.
+        unsafe {
+            let context = context_of(raw, FUNCTION, sys::clGetEventInfo, sys::CL_EVENT_CONTEXT)?;
+            let queue: sys::cl_command_queue =
+                info::get(FUNCTION, "CL_EVENT_COMMAND_QUEUE", |size, value, size_ret| {
+                    sys::clGetEventInfo(raw, sys::CL_EVENT_COMMAND_QUEUE, size, value, size_ret)
+                })?;
+            let origin = if queue.is_null() {
+                Origin::Host { context: Arc::clone(context.state()), has_waiters: false.into() }
+            } else {
+                Origin::Foreign(QueueState::retain(queue)?)
+            };
+            Ok(Self::new(Reference::retain(raw)?, origin))
+        }
+    }
+
+    /// # Safety
+    /// `raw` is the event of a command just enqueued on `queue`, and the caller gives up its
+    /// reference.
+    pub(crate) unsafe fn enqueued(raw: sys::cl_event, queue: &Arc<QueueState>) -> Self {
+        // SAFETY: the caller's promises.
+        Self::new(unsafe { Reference::adopt(raw) }, Origin::Ours(Arc::clone(queue)))
+    }
+
+    fn new(reference: Reference<sys::_cl_event>, origin: Origin) -> Self {
+        Self(Arc::new(EventState {
+            reference,
+            origin,
+            id: unique_id(),
+            progress: AtomicU8::new(UNKNOWN),
+            flushed: AtomicBool::new(false),
+            wakers: Mutex::default(),
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> sys::cl_event {
+        self.0.reference.raw()
+    }
+
+    #[inline]
+    pub(crate) fn support(&self) -> &Support {
+        self.queue_state().map_or(&self.context_state().support, |queue| queue.device.support())
+    }
+
+    pub(crate) fn queue_state(&self) -> Option<&Arc<QueueState>> {
+        match &self.0.origin {
+            Origin::Ours(queue) | Origin::Foreign(queue) => Some(queue),
+            Origin::Host { .. } => None,
+        }
+    }
+
+    pub(crate) fn context_state(&self) -> &Arc<ContextState> {
+        match &self.0.origin {
+            Origin::Ours(queue) | Origin::Foreign(queue) => queue.context(),
+            Origin::Host { context, .. } => context,
+        }
+    }
+
+    /// Whether every later command of `queue` runs after this one anyway.
+    pub(crate) fn precedes(&self, queue: &Arc<QueueState>) -> bool {
+        queue.in_order && self.queue_state().is_some_and(|ours| Arc::ptr_eq(ours, queue))
+    }
+
+    /// Whether the command is known to have run, without asking the driver.
+    pub(crate) fn has_run(&self) -> bool {
+        self.0.progress.load(Ordering::Acquire) == RAN
+    }
+
+    /// Readies the event for the wait list of a command on `queue`, and says if it has to be there.
+    pub(crate) fn prepare_for_waiter(&self, queue: &Arc<QueueState>) -> Result<bool> {
+        if !matches!(self.0.origin, Origin::Ours(_)) {
+            // Behind a failed event, one driver hangs and another runs the command.
+            self.is_complete()?;
+            self.note_waiter();
+        }
+        if self.queue_state().is_some_and(|ours| !Arc::ptr_eq(ours, queue)) {
+            self.flush()?;
+        }
+        Ok(!self.precedes(queue))
+    }
+
+    fn note_waiter(&self) {
+        if let Origin::Host { has_waiters, .. } = &self.0.origin {
+            has_waiters.store(true, Ordering::Release);
+        }
+    }
+
+    /// Makes sure that the command will start.
+    pub(crate) fn flush(&self) -> Result<()> {
+        if let Some(queue) = self.queue_state()
+            && !self.0.flushed.load(Ordering::Acquire)
+        {
+            queue.flush()?;
+            self.0.flushed.store(true, Ordering::Release);
+        }
+        Ok(())
+    }
+}
+
+impl PartialEq for Event {
+    fn eq(&self, other: &Self) -> bool {
+        self.raw() == other.raw()
+    }
+}
+
+impl Eq for Event {}
+
+impl Hash for Event {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.raw().hash(hasher);
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Event").field(&self.raw()).finish()
+    }
+}

@@ -1,0 +1,108 @@
+//! The driver's queue, as events and memory records know it.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use super::{Call, UserHandle, inspect};
+use crate::{
+    Device, Error, ErrorKind, Event, Result,
+    context::ContextState,
+    handle::Owned,
+    sync::{Directory, unique_id},
+    sys, threads,
+};
+
+static QUEUES: Directory<QueueState> = Directory::new();
+
+pub(crate) struct QueueState {
+    handle: Owned<sys::_cl_command_queue>,
+    pub(crate) id: u64,
+    pub(crate) device: Device,
+    pub(crate) in_order: bool,
+    /// Whether the user asked for profiling. A trace turns it on in the driver regardless.
+    pub(crate) profiling: bool,
+    pub(super) user: Mutex<Weak<UserHandle>>,
+}
+
+impl QueueState {
+    pub(super) fn enter(
+        handle: Owned<sys::_cl_command_queue>,
+        device: Device,
+        properties: sys::cl_command_queue_properties,
+    ) -> Arc<Self> {
+        threads::prepare_for_exit();
+        let state = Arc::new(Self {
+            handle,
+            id: unique_id(),
+            device,
+            in_order: properties & sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0,
+            profiling: properties & sys::CL_QUEUE_PROFILING_ENABLE != 0,
+            user: Mutex::default(),
+        });
+        QUEUES.enter(state.raw().addr(), &state)
+    }
+
+    /// # Safety
+    /// `raw` is a valid queue.
+    pub(crate) unsafe fn retain(raw: sys::cl_command_queue) -> Result<Arc<Self>> {
+        if let Some(state) = QUEUES.find(raw.addr()) {
+            return Ok(state);
+        }
+        // SAFETY: the caller promises a valid handle.
+        let (_, handle, device, properties) = unsafe { inspect(raw) }?;
+        if properties & sys::CL_QUEUE_ON_DEVICE != 0 {
+            let message = "this queue is on the device, so it is a `DeviceQueue`, not a `Queue`";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        Ok(Self::enter(handle, device, properties))
+    }
+
+    pub(crate) fn all() -> Vec<Arc<Self>> {
+        QUEUES.all()
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> sys::cl_command_queue {
+        self.handle.raw()
+    }
+
+    #[inline]
+    pub(crate) fn context(&self) -> &Arc<ContextState> {
+        self.handle.context()
+    }
+
+    pub(crate) fn flush(self: &Arc<Self>) -> Result<()> {
+        let gate = &self.context().gate;
+        if self.device.facts().flush_blocks && gate.is_open() {
+            // Oclgrind runs the queue inside `clFlush`, so it would spin on the user event.
+            let queue = Arc::clone(self);
+            gate.when_closed(move || _ = queue.flush());
+            return Ok(());
+        }
+        // SAFETY: the queue is valid.
+        Error::check("clFlush", unsafe { sys::clFlush(self.raw()) })
+    }
+
+    /// An event for the end of `waits`, or with none, of everything enqueued so far.
+    pub(crate) fn marker(self: &Arc<Self>, waits: &[Event]) -> Result<Event> {
+        let _no_failure = self.context().gate.enqueuing();
+        self.context().check()?;
+        let event = Call::make(self, waits, true, &mut |call| call.marker())?;
+        Ok(event.expect("`make` gives an event when asked for one"))
+    }
+
+    /// Blocks until the driver has no more work here, whether that work ran or failed.
+    pub(crate) fn drain(&self) {
+        // SAFETY: the queue is valid.
+        let finish = || unsafe { sys::clFinish(self.raw()) };
+        // A driver that refuses twice has lost the device, and touches no memory any more.
+        if finish() != sys::CL_SUCCESS {
+            finish();
+        }
+    }
+}
+
+impl Drop for QueueState {
+    fn drop(&mut self) {
+        QUEUES.leave(self.raw().addr());
+    }
+}

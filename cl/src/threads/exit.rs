@@ -1,0 +1,66 @@
+//! The end of the process. Drivers crash if they are in use while their statics are destroyed.
+
+use std::{
+    ffi::c_int,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use crate::{queue::QueueState, trace};
+
+/// A closure may block for good, or be the one that calls `exit`.
+const LONGEST_DELAY: Duration = Duration::from_millis(200);
+
+static REGISTERED_BY: OnceLock<u32> = OnceLock::new();
+static EXITING: AtomicBool = AtomicBool::new(false);
+static HOLDS: AtomicUsize = AtomicUsize::new(0);
+
+unsafe extern "C" {
+    safe fn atexit(handler: extern "C" fn()) -> c_int;
+}
+
+/// Call this after the driver has started, since the last handler to be registered runs first.
+pub(crate) fn prepare_for_exit() {
+    REGISTERED_BY.get_or_init(|| {
+        atexit(at_exit);
+        std::process::id()
+    });
+}
+
+/// Lets one of our threads use the driver.
+pub(crate) struct Hold(());
+
+/// `None` if the process is exiting.
+pub(crate) fn hold_off_exit() -> Option<Hold> {
+    HOLDS.fetch_add(1, SeqCst);
+    let hold = Hold(());
+    (!EXITING.load(SeqCst)).then_some(hold)
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        HOLDS.fetch_sub(1, SeqCst);
+    }
+}
+
+extern "C" fn at_exit() {
+    super::contain(|| {
+        // The child of a fork has our memory, but none of the driver's threads.
+        if REGISTERED_BY.get() != Some(&std::process::id()) {
+            return;
+        }
+        EXITING.store(true, SeqCst);
+        let start = Instant::now();
+        while HOLDS.load(SeqCst) > 0 && start.elapsed() < LONGEST_DELAY {
+            thread::sleep(Duration::from_micros(100));
+        }
+        let queues = QueueState::all();
+        queues.iter().filter(|queue| !queue.context().gate.is_open()).for_each(|q| q.drain());
+        trace::finish();
+        std::mem::forget(queues);
+    });
+}
