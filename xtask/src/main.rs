@@ -1,6 +1,7 @@
 //! The generator, and the chores.
 
 mod chores;
+mod codegen;
 
 use std::{path::Path, process::ExitCode};
 
@@ -16,6 +17,12 @@ Usage: cargo xtask COMMAND
       Runs the tests, on each driver in turn. Installs PoCL if there is no driver.
       The suites are unit, compile_fail, drivers, faults, examples and docs. A filter, or
       --sanitize (AddressSanitizer, needs nightly), runs only drivers, faults and examples.
+
+  regen [--check] [--xml FILE] [--headers DIR]
+      Generates the bindings from the pinned registry. --check only compares.
+
+  update TAG [--headers-tag TAG] [--xml FILE] [--headers DIR]
+      Moves the pin to another release, regenerates, and lists what changed.
 
   install [drivers] [tools]
       Installs the five CPU drivers, or the other tools of CI, with apt and from conda-forge.
@@ -40,6 +47,8 @@ fn main() -> ExitCode {
 
 fn dispatch(command: &str, args: &[String]) -> Result<()> {
     match command {
+        "regen" => codegen::regen(root(), args),
+        "update" => codegen::update(root(), args),
         "run" => chores::run::main(args),
         "test" => chores::test::main(args),
         "install" => chores::install::main(args),

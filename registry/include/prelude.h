@@ -1,0 +1,22 @@
+/* What the registry's declarations are read after. It stands in for the C library, so that the
+   output depends on nothing that is installed on the host. */
+
+typedef __INT8_TYPE__ int8_t;
+typedef __INT16_TYPE__ int16_t;
+typedef __INT32_TYPE__ int32_t;
+typedef __INT64_TYPE__ int64_t;
+typedef __UINT8_TYPE__ uint8_t;
+typedef __UINT16_TYPE__ uint16_t;
+typedef __UINT32_TYPE__ uint32_t;
+typedef __UINT64_TYPE__ uint64_t;
+typedef __INTPTR_TYPE__ intptr_t;
+typedef __UINTPTR_TYPE__ uintptr_t;
+typedef __SIZE_TYPE__ size_t;
+
+#define INT32_MAX __INT32_MAX__
+#define INTPTR_MAX __INTPTR_MAX__
+#define SIZE_MAX __SIZE_MAX__
+
+/* The vector types are only here. */
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_platform.h>

@@ -1,0 +1,211 @@
+//! The safe crate's getters: a file for each function that answers queries.
+
+use anyhow::Result;
+use heck::ToSnakeCase;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::source::{Source, describe, doc, gate, ident, safety, summarise, version};
+use crate::codegen::model::{Model, Origin, Query, QueryFunction, Reader};
+
+const PREAMBLE: &str = "\
+#![allow(unused_imports)]
+
+use std::ffi::c_void;
+
+use crate::generated::{enums::*, flags::*, records::*};
+use crate::{support::Requirement, *};";
+
+/// The files, by their paths without an extension.
+pub fn emit(model: &Model) -> Result<Vec<(String, Source)>> {
+    let mut files = Vec::new();
+    let mut modules = Vec::new();
+    for function in &model.query_functions {
+        let emitter = Emitter { model, function };
+        let QueryFunction { command, object, generics, queries, .. } = function;
+        let (caller, by_number) = (emitter.caller(), emitter.by_number());
+        let getters = queries.iter().filter_map(|query| emitter.getter(query));
+        let report = function.report.then(|| emitter.report());
+        let mut source = Source::new(&format!("The queries of `{command}`."), PREAMBLE);
+        source.items(quote!(impl #generics #object { #(#getters)* #by_number #caller #report }))?;
+
+        let module = command.to_snake_case().splitn(3, '_').last().unwrap_or_default().to_owned();
+        files.push((format!("getters/{module}"), source));
+        modules.push((ident(&module), gate(&function.origin)));
+    }
+    modules.sort_by(|a, b| a.0.cmp(&b.0));
+    let mut root = Source::new("A typed getter for each query, on the object that it belongs to.", "");
+    root.items(modules.iter().map(|(module, gate)| quote!(#gate mod #module;)).collect())?;
+    files.push(("getters/mod".to_owned(), root));
+    Ok(files)
+}
+
+struct Emitter<'a> {
+    model: &'a Model,
+    function: &'a QueryFunction,
+}
+
+impl Emitter<'_> {
+    fn getter(&self, query: &Query) -> Option<TokenStream> {
+        let Query { c_names, generics, origin, .. } = query;
+        let (name, ty) = (query.getter.as_ref()?, query.ty.as_ref()?);
+        let (doc, gate) = (doc(&summarise(query.doc.as_deref(), &c_names[0], origin)), gate(origin));
+        let parameters = self.function.parameters.iter().chain(&query.input);
+        let body = self.ask(query, &query.reader);
+        Some(quote! {
+            #doc
+            #gate
+            #(#[doc(alias = #c_names)])*
+            #[inline]
+            pub fn #name #generics(&self, #(#parameters),*) -> Result<#ty> { #body }
+        })
+    }
+
+    /// Statements that check that a query may be asked, and ask it.
+    fn ask(&self, query: &Query, reader: &Reader) -> TokenStream {
+        let (command, what) = (&self.function.command, &query.c_names[0]);
+        let check = self.check(what, query.requirement.as_ref());
+        let (reader, extra) = match reader {
+            Reader::Plain => (ident("get"), None),
+            Reader::Separated(separator) => (ident("separated"), Some(quote!(#separator,))),
+            Reader::Special(reader) => (reader.clone(), None),
+        };
+        let input = match &query.input {
+            Some(syn::PatType { pat, ty, .. }) if matches!(**ty, syn::Type::Reference(_)) => quote!(#pat),
+            Some(syn::PatType { pat, .. }) => quote!(&[#pat]),
+            None => quote!(&[]),
+        };
+        let call = self.call(&self.number(query), &input);
+        let safety = safety("the reply has this type.");
+        quote!(#check #safety unsafe { info::#reader(#command, #what, #extra #call) })
+    }
+
+    fn by_number(&self) -> TokenStream {
+        let QueryFunction { command, origin, parameters, name_type, queries, .. } = self.function;
+        let name = self.method("info_bytes");
+        let doc = doc(&format!("The reply to any query, by its number, as bytes.\n\n{}", describe(command, origin)));
+        let aliases = [command].into_iter().chain(&self.function.fallback);
+        let input = self.function.takes_input.then(|| quote!(input: &[usize]));
+        let check = self.check(command, self.function.requirement.as_ref());
+        let refusals = queries.iter().filter(|query| query.reply_is_input).map(|query| {
+            let number = self.number(query);
+            let message = format!("{} cannot be asked by number: the driver reads its reply", query.c_names[0]);
+            quote!(if name == #number { return Err(Error::new(ErrorKind::InvalidInput, #message)); })
+        });
+        let call = self.call(&quote!(name), &quote!(input));
+        let safety = safety("any reply is valid as bytes.");
+        quote! {
+            #doc
+            #(#[doc(alias = #aliases)])*
+            #[inline]
+            pub fn #name(&self, #(#parameters,)* name: sys::#name_type, #input) -> Result<Vec<u8>> {
+                #check
+                #(#refusals)*
+                #safety
+                unsafe { info::get(#command, "the query", #call) }
+            }
+        }
+    }
+
+    /// The one place that calls the driver.
+    fn caller(&self) -> TokenStream {
+        let QueryFunction { command, origin, parameters, arguments, name_type, support, .. } = self.function;
+        let name = self.method("query");
+        let input = self.function.takes_input.then(|| quote!(input: &[usize]));
+        let prepare = input.is_some().then(|| quote! {
+            let input_size = size_of_val(input);
+            let input = if input.is_empty() { std::ptr::null() } else { input.as_ptr().cast() };
+        });
+        let pass = input.is_some().then(|| quote!(input_size, input,));
+        let arguments = quote!((#(#arguments,)* name, #pass size, value, size_ret));
+        let (command, fallback) = (ident(command), self.function.fallback.as_deref().map(ident));
+        let call = match (origin.version, fallback) {
+            (Some(least), Some(fallback)) => {
+                let least = version(least);
+                quote! {
+                    if #support.version() >= #least { sys::#command #arguments }
+                    else { #support.functions().#fallback #arguments }
+                }
+            }
+            (Some(_), None) => quote!(sys::#command #arguments),
+            (None, _) => quote!(#support.functions().#command #arguments),
+        };
+        let safety = safety("the objects are alive, and the caller vouches for the rest.");
+        quote! {
+            /// The C function, with all but its last three parameters bound.
+            ///
+            /// # Safety
+            /// The driver has the function, and the result is called only with valid pointers.
+            #[inline]
+            pub(crate) unsafe fn #name(&self, #(#parameters,)* name: sys::#name_type, #input)
+                -> impl Fn(usize, *mut c_void, *mut usize) -> sys::cl_int
+            {
+                move |size, value, size_ret| {
+                    #prepare
+                    #safety
+                    unsafe { #call }
+                }
+            }
+        }
+    }
+
+    fn report(&self) -> TokenStream {
+        let same_number = self.function.queries.chunk_by(|a, b| a.integer == b.integer);
+        let entries = same_number.map(|queries| {
+            let names = queries.iter().flat_map(|query| &query.c_names);
+            let (query, gate) = (&queries[0], gate(&queries[0].origin));
+            let ty = match (&query.getter, &query.reader, &query.ty) {
+                (_, Reader::Separated(_), _) => quote!(String),
+                (Some(getter), ..) => return quote!(#gate (&[#(#names),*], |this| this.#getter().map(Into::into))),
+                (_, _, Some(ty)) => quote!(#ty),
+                (_, _, None) => quote!(Vec<u8>),
+            };
+            // A report keeps a list's text whole, and has queries that no getter asks.
+            let body = rename_self(self.ask(query, &Reader::Plain));
+            quote!(#gate (&[#(#names),*], |this| { #body.map(<#ty>::into) }))
+        });
+        quote! {
+            /// Every query: its C names, the core's first, and what asks it.
+            #[allow(clippy::type_complexity)]
+            pub(crate) const QUERIES: &[(&[&str], fn(&Self) -> Result<info::Value>)] = &[#(#entries),*];
+        }
+    }
+
+    fn check(&self, what: &str, needs: Option<&Origin>) -> Option<TokenStream> {
+        let (needs, support) = (needs?, &self.function.support);
+        let least = needs.version.map(version).map_or(quote!(None), |least| quote!(Some(#least)));
+        let extensions = self.model.extensions.iter().filter(|known| needs.extensions.contains(&known.name));
+        let extensions = extensions.map(|extension| &extension.constant);
+        Some(quote! {
+            let needs = Requirement { what: #what, version: #least, extensions: &[#(Extension::#extensions),*] };
+            #support.require(&needs)?;
+        })
+    }
+
+    fn call(&self, number: &TokenStream, input: &TokenStream) -> TokenStream {
+        let name = self.method("query");
+        let arguments = self.function.parameters.iter().map(|parameter| &parameter.pat);
+        let input = self.function.takes_input.then_some(input);
+        quote!(self.#name(#(#arguments,)* #number, #input))
+    }
+
+    fn number(&self, query: &Query) -> TokenStream {
+        let (constant, ty) = (ident(&query.c_names[0]), &self.function.name_type);
+        if query.needs_cast { quote!(sys::#constant as sys::#ty) } else { quote!(sys::#constant) }
+    }
+
+    fn method(&self, name: &str) -> syn::Ident {
+        self.function.topic.as_ref().map_or_else(|| ident(name), |topic| format_ident!("{topic}_{name}"))
+    }
+}
+
+/// A closure cannot name its parameter `self`.
+fn rename_self(tokens: TokenStream) -> TokenStream {
+    use proc_macro2::{Group, TokenTree};
+    let rename = |token| match token {
+        TokenTree::Ident(name) if name == "self" => ident("this").into(),
+        TokenTree::Group(group) => Group::new(group.delimiter(), rename_self(group.stream())).into(),
+        other => other,
+    };
+    tokens.into_iter().map(rename).collect()
+}
