@@ -2219,10 +2219,10 @@ pub const CL_COMMAND_ACQUIRE_GRALLOC_OBJECTS_IMG: cl_command_type = 0x40D2;
 pub const CL_COMMAND_RELEASE_GRALLOC_OBJECTS_IMG: cl_command_type = 0x40D3;
 
 /// [`CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_img_use_gralloc_ptr.asciidoc), from `cl_img_use_gralloc_ptr`.
-pub const CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG: u32 = 0x40D4;
+pub const CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG: cl_int = 0x40D4;
 
 /// [`CL_INVALID_GRALLOC_OBJECT_IMG`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_img_use_gralloc_ptr.asciidoc), from `cl_img_use_gralloc_ptr`.
-pub const CL_INVALID_GRALLOC_OBJECT_IMG: u32 = 0x40D5;
+pub const CL_INVALID_GRALLOC_OBJECT_IMG: cl_int = 0x40D5;
 
 /// [`CL_COMMAND_GENERATE_MIPMAP_IMG`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_img_generate_mipmap.asciidoc), from `cl_img_generate_mipmap`.
 pub const CL_COMMAND_GENERATE_MIPMAP_IMG: cl_command_type = 0x40D6;
@@ -2246,7 +2246,7 @@ pub const CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG: cl_dev
 pub const CL_DEVICE_SAFETY_MEM_SIZE_IMG: cl_device_info = 0x40DC;
 
 /// [`CL_ECC_RECOVERED_IMG`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_img_safety_mechanisms.asciidoc), from `cl_img_safety_mechanisms`.
-pub const CL_ECC_RECOVERED_IMG: u32 = 0x40DD;
+pub const CL_ECC_RECOVERED_IMG: cl_int = 0x40DD;
 
 /// [`CL_DEVICE_SPIR_VERSIONS`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIR_VERSIONS), from `cl_khr_spir`.
 pub const CL_DEVICE_SPIR_VERSIONS: cl_device_info = 0x40E0;

@@ -968,6 +968,15 @@ open_enum! {
         /// [`CL_INVALID_SEMAPHORE_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_SEMAPHORE_KHR), from `cl_khr_semaphore`.
         #[doc(alias = "CL_INVALID_SEMAPHORE_KHR")]
         INVALID_SEMAPHORE = CL_INVALID_SEMAPHORE_KHR(-1142),
+        /// [`CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_img_use_gralloc_ptr.asciidoc), from `cl_img_use_gralloc_ptr`.
+        #[doc(alias = "CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG")]
+        GRALLOC_RESOURCE_NOT_ACQUIRED_IMG = CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG(0x40D4),
+        /// [`CL_INVALID_GRALLOC_OBJECT_IMG`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_img_use_gralloc_ptr.asciidoc), from `cl_img_use_gralloc_ptr`.
+        #[doc(alias = "CL_INVALID_GRALLOC_OBJECT_IMG")]
+        INVALID_GRALLOC_OBJECT_IMG = CL_INVALID_GRALLOC_OBJECT_IMG(0x40D5),
+        /// [`CL_ECC_RECOVERED_IMG`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_img_safety_mechanisms.asciidoc), from `cl_img_safety_mechanisms`.
+        #[doc(alias = "CL_ECC_RECOVERED_IMG")]
+        ECC_RECOVERED_IMG = CL_ECC_RECOVERED_IMG(0x40DD),
         /// `CL_PIPE_FULL_INTEL`.
         #[doc(alias = "CL_PIPE_FULL_INTEL")]
         PIPE_FULL_INTEL = CL_PIPE_FULL_INTEL(-1106),
