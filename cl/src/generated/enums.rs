@@ -260,7 +260,7 @@ open_enum! {
     pub struct CommandBufferUpdateType(u32) {
         /// [`CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR), from `cl_khr_command_buffer_mutable_dispatch`.
         #[doc(alias = "CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR")]
-        STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG = CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR(0),
+        MUTABLE_DISPATCH_CONFIG = CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR(0),
     }
 }
 
@@ -1035,22 +1035,22 @@ open_enum! {
     pub struct ExternalSemaphoreHandleType(u32) {
         /// [`CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR), from `cl_khr_external_semaphore_opaque_fd`.
         #[doc(alias = "CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR")]
-        SEMAPHORE_HANDLE_OPAQUE_FD = CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR(0x2055),
+        OPAQUE_FD = CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR(0x2055),
         /// [`CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR), from `cl_khr_external_semaphore_win32`.
         #[doc(alias = "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR")]
-        SEMAPHORE_HANDLE_OPAQUE_WIN32 = CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR(0x2056),
+        OPAQUE_WIN32 = CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR(0x2056),
         /// [`CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR), from `cl_khr_external_semaphore_win32`.
         #[doc(alias = "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR")]
-        SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT = CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR(0x2057),
+        OPAQUE_WIN32_KMT = CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR(0x2057),
         /// [`CL_SEMAPHORE_HANDLE_SYNC_FD_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_SYNC_FD_KHR), from `cl_khr_external_semaphore_sync_fd`.
         #[doc(alias = "CL_SEMAPHORE_HANDLE_SYNC_FD_KHR")]
-        SEMAPHORE_HANDLE_SYNC_FD = CL_SEMAPHORE_HANDLE_SYNC_FD_KHR(0x2058),
+        SYNC_FD = CL_SEMAPHORE_HANDLE_SYNC_FD_KHR(0x2058),
         /// [`CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR), from `cl_khr_external_semaphore_dx_fence`.
         #[doc(alias = "CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR")]
-        SEMAPHORE_HANDLE_D3D12_FENCE = CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR(0x2059),
+        D3D12_FENCE = CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR(0x2059),
         /// [`CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR), from `cl_khr_external_semaphore_win32`.
         #[doc(alias = "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR")]
-        SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME = CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR(0x2068),
+        OPAQUE_WIN32_NAME = CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR(0x2068),
     }
 }
 

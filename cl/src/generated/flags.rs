@@ -30,52 +30,52 @@ flags! {
         DEFAULT_CAPABILITIES = CL_QUEUE_DEFAULT_CAPABILITIES_INTEL(0),
         /// [`CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL")]
-        CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS = CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL(1 << 0),
+        CREATE_SINGLE_QUEUE_EVENTS = CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL(1 << 0),
         /// [`CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL")]
-        CAPABILITY_CREATE_CROSS_QUEUE_EVENTS = CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL(1 << 1),
+        CREATE_CROSS_QUEUE_EVENTS = CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL(1 << 1),
         /// [`CL_QUEUE_CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL")]
-        CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST = CL_QUEUE_CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL(1 << 2),
+        SINGLE_QUEUE_EVENT_WAIT_LIST = CL_QUEUE_CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL(1 << 2),
         /// [`CL_QUEUE_CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL")]
-        CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST = CL_QUEUE_CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL(1 << 3),
+        CROSS_QUEUE_EVENT_WAIT_LIST = CL_QUEUE_CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL(1 << 3),
         /// [`CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_INTEL")]
-        CAPABILITY_TRANSFER_BUFFER = CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_INTEL(1 << 8),
+        TRANSFER_BUFFER = CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_INTEL(1 << 8),
         /// [`CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_RECT_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_RECT_INTEL")]
-        CAPABILITY_TRANSFER_BUFFER_RECT = CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_RECT_INTEL(1 << 9),
+        TRANSFER_BUFFER_RECT = CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_RECT_INTEL(1 << 9),
         /// [`CL_QUEUE_CAPABILITY_MAP_BUFFER_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_MAP_BUFFER_INTEL")]
-        CAPABILITY_MAP_BUFFER = CL_QUEUE_CAPABILITY_MAP_BUFFER_INTEL(1 << 10),
+        MAP_BUFFER = CL_QUEUE_CAPABILITY_MAP_BUFFER_INTEL(1 << 10),
         /// [`CL_QUEUE_CAPABILITY_FILL_BUFFER_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_FILL_BUFFER_INTEL")]
-        CAPABILITY_FILL_BUFFER = CL_QUEUE_CAPABILITY_FILL_BUFFER_INTEL(1 << 11),
+        FILL_BUFFER = CL_QUEUE_CAPABILITY_FILL_BUFFER_INTEL(1 << 11),
         /// [`CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_INTEL")]
-        CAPABILITY_TRANSFER_IMAGE = CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_INTEL(1 << 12),
+        TRANSFER_IMAGE = CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_INTEL(1 << 12),
         /// [`CL_QUEUE_CAPABILITY_MAP_IMAGE_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_MAP_IMAGE_INTEL")]
-        CAPABILITY_MAP_IMAGE = CL_QUEUE_CAPABILITY_MAP_IMAGE_INTEL(1 << 13),
+        MAP_IMAGE = CL_QUEUE_CAPABILITY_MAP_IMAGE_INTEL(1 << 13),
         /// [`CL_QUEUE_CAPABILITY_FILL_IMAGE_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_FILL_IMAGE_INTEL")]
-        CAPABILITY_FILL_IMAGE = CL_QUEUE_CAPABILITY_FILL_IMAGE_INTEL(1 << 14),
+        FILL_IMAGE = CL_QUEUE_CAPABILITY_FILL_IMAGE_INTEL(1 << 14),
         /// [`CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL")]
-        CAPABILITY_TRANSFER_BUFFER_IMAGE = CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL(1 << 15),
+        TRANSFER_BUFFER_IMAGE = CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL(1 << 15),
         /// [`CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL")]
-        CAPABILITY_TRANSFER_IMAGE_BUFFER = CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL(1 << 16),
+        TRANSFER_IMAGE_BUFFER = CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL(1 << 16),
         /// [`CL_QUEUE_CAPABILITY_MARKER_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_MARKER_INTEL")]
-        CAPABILITY_MARKER = CL_QUEUE_CAPABILITY_MARKER_INTEL(1 << 24),
+        MARKER = CL_QUEUE_CAPABILITY_MARKER_INTEL(1 << 24),
         /// [`CL_QUEUE_CAPABILITY_BARRIER_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_BARRIER_INTEL")]
-        CAPABILITY_BARRIER = CL_QUEUE_CAPABILITY_BARRIER_INTEL(1 << 25),
+        BARRIER = CL_QUEUE_CAPABILITY_BARRIER_INTEL(1 << 25),
         /// [`CL_QUEUE_CAPABILITY_KERNEL_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
         #[doc(alias = "CL_QUEUE_CAPABILITY_KERNEL_INTEL")]
-        CAPABILITY_KERNEL = CL_QUEUE_CAPABILITY_KERNEL_INTEL(1 << 26),
+        KERNEL = CL_QUEUE_CAPABILITY_KERNEL_INTEL(1 << 26),
     }
 }
 
@@ -328,7 +328,7 @@ flags! {
         /// [`CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED), from OpenCL 3.1 or `cl_khr_integer_dot_product`.
         #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED")]
         #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR")]
-        PACKED = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED(1 << 0),
+        INPUT_4X8BIT_PACKED = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED(1 << 0),
         /// [`CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT), from OpenCL 3.1 or `cl_khr_integer_dot_product`.
         #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT")]
         #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR")]
@@ -700,7 +700,7 @@ flags! {
     pub struct MemMigrationFlagsExt(u64) {
         /// [`CL_MIGRATE_MEM_OBJECT_HOST_EXT`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_HOST_EXT), from `cl_ext_migrate_memobject`.
         #[doc(alias = "CL_MIGRATE_MEM_OBJECT_HOST_EXT")]
-        MIGRATE_MEM_OBJECT_HOST = CL_MIGRATE_MEM_OBJECT_HOST_EXT(1 << 0),
+        HOST = CL_MIGRATE_MEM_OBJECT_HOST_EXT(1 << 0),
     }
 }
 
@@ -711,7 +711,7 @@ flags! {
     pub struct MutableDispatchAsserts(u64) {
         /// [`CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR), from `cl_khr_command_buffer_mutable_dispatch`.
         #[doc(alias = "CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR")]
-        ASSERT_NO_ADDITIONAL_WORK_GROUPS = CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR(1 << 0),
+        NO_ADDITIONAL_WORK_GROUPS = CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR(1 << 0),
     }
 }
 
@@ -800,49 +800,49 @@ flags! {
         TYPE_MACRO_SYSTEM = CL_SVM_TYPE_MACRO_SYSTEM_KHR(0x7FDB),
         /// [`CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR")]
-        CAPABILITY_SINGLE_ADDRESS_SPACE = CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR(1 << 0),
+        SINGLE_ADDRESS_SPACE = CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR(1 << 0),
         /// [`CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR")]
-        CAPABILITY_SYSTEM_ALLOCATED = CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR(1 << 1),
+        SYSTEM_ALLOCATED = CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR(1 << 1),
         /// [`CL_SVM_CAPABILITY_DEVICE_OWNED_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_DEVICE_OWNED_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_DEVICE_OWNED_KHR")]
-        CAPABILITY_DEVICE_OWNED = CL_SVM_CAPABILITY_DEVICE_OWNED_KHR(1 << 2),
+        DEVICE_OWNED = CL_SVM_CAPABILITY_DEVICE_OWNED_KHR(1 << 2),
         /// [`CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR")]
-        CAPABILITY_DEVICE_UNASSOCIATED = CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR(1 << 3),
+        DEVICE_UNASSOCIATED = CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR(1 << 3),
         /// [`CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR")]
-        CAPABILITY_CONTEXT_ACCESS = CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR(1 << 4),
+        CONTEXT_ACCESS = CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR(1 << 4),
         /// [`CL_SVM_CAPABILITY_HOST_OWNED_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_HOST_OWNED_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_HOST_OWNED_KHR")]
-        CAPABILITY_HOST_OWNED = CL_SVM_CAPABILITY_HOST_OWNED_KHR(1 << 5),
+        HOST_OWNED = CL_SVM_CAPABILITY_HOST_OWNED_KHR(1 << 5),
         /// [`CL_SVM_CAPABILITY_HOST_READ_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_HOST_READ_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_HOST_READ_KHR")]
-        CAPABILITY_HOST_READ = CL_SVM_CAPABILITY_HOST_READ_KHR(1 << 6),
+        HOST_READ = CL_SVM_CAPABILITY_HOST_READ_KHR(1 << 6),
         /// [`CL_SVM_CAPABILITY_HOST_WRITE_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_HOST_WRITE_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_HOST_WRITE_KHR")]
-        CAPABILITY_HOST_WRITE = CL_SVM_CAPABILITY_HOST_WRITE_KHR(1 << 7),
+        HOST_WRITE = CL_SVM_CAPABILITY_HOST_WRITE_KHR(1 << 7),
         /// [`CL_SVM_CAPABILITY_HOST_MAP_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_HOST_MAP_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_HOST_MAP_KHR")]
-        CAPABILITY_HOST_MAP = CL_SVM_CAPABILITY_HOST_MAP_KHR(1 << 8),
+        HOST_MAP = CL_SVM_CAPABILITY_HOST_MAP_KHR(1 << 8),
         /// [`CL_SVM_CAPABILITY_DEVICE_READ_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_DEVICE_READ_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_DEVICE_READ_KHR")]
-        CAPABILITY_DEVICE_READ = CL_SVM_CAPABILITY_DEVICE_READ_KHR(1 << 9),
+        DEVICE_READ = CL_SVM_CAPABILITY_DEVICE_READ_KHR(1 << 9),
         /// [`CL_SVM_CAPABILITY_DEVICE_WRITE_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_DEVICE_WRITE_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_DEVICE_WRITE_KHR")]
-        CAPABILITY_DEVICE_WRITE = CL_SVM_CAPABILITY_DEVICE_WRITE_KHR(1 << 10),
+        DEVICE_WRITE = CL_SVM_CAPABILITY_DEVICE_WRITE_KHR(1 << 10),
         /// [`CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR")]
-        CAPABILITY_DEVICE_ATOMIC_ACCESS = CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR(1 << 11),
+        DEVICE_ATOMIC_ACCESS = CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR(1 << 11),
         /// [`CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR")]
-        CAPABILITY_CONCURRENT_ACCESS = CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR(1 << 12),
+        CONCURRENT_ACCESS = CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR(1 << 12),
         /// [`CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR")]
-        CAPABILITY_CONCURRENT_ATOMIC_ACCESS = CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR(1 << 13),
+        CONCURRENT_ATOMIC_ACCESS = CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR(1 << 13),
         /// [`CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR), from `cl_khr_unified_svm`.
         #[doc(alias = "CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR")]
-        CAPABILITY_INDIRECT_ACCESS = CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR(1 << 14),
+        INDIRECT_ACCESS = CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR(1 << 14),
     }
 }
 

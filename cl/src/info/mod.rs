@@ -59,6 +59,19 @@ pub(crate) unsafe fn properties<T: Element<Raw = T> + Copy + Default + PartialEq
     Ok(list)
 }
 
+/// A list of an enum's values, in which a lone zero means none.
+///
+/// # Safety
+/// As for [`get`].
+pub(crate) unsafe fn choices<T: Element<Raw = isize>>(
+    function: &'static str,
+    query: &'static str,
+    call: impl Fn(usize, *mut c_void, *mut usize) -> cl_int,
+) -> Result<Vec<T>> {
+    // SAFETY: the caller's promise, and a number is no handle.
+    unsafe { properties(function, query, call)?.into_iter().map(|raw| T::convert(raw)).collect() }
+}
+
 /// Text that is a list of names, split at `separator` (a space or `;`).
 ///
 /// # Safety

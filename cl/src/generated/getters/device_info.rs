@@ -990,7 +990,7 @@ impl Device {
     pub fn partition_properties(&self) -> Result<Vec<DevicePartitionProperty>> {
         // SAFETY: the reply has this type.
         unsafe {
-            info::names(
+            info::choices(
                 "clGetDeviceInfo",
                 "CL_DEVICE_PARTITION_PROPERTIES",
                 self.query(sys::CL_DEVICE_PARTITION_PROPERTIES),
