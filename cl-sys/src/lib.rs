@@ -19,4 +19,4 @@ mod generated;
 mod library;
 
 pub use generated::*;
-pub use library::{Library, LoadError, load, load_from};
+pub use library::{DRIVER_ADVICE, Library, LoadError, load, load_from};

@@ -4,7 +4,7 @@ use std::{
     env,
     ffi::{CStr, OsStr, OsString, c_void},
     fmt, ptr,
-    sync::OnceLock,
+    sync::{Mutex, OnceLock},
 };
 
 use crate::{CoreFunctions, ExtensionFunctions, cl_platform_id};
@@ -17,6 +17,18 @@ const USUAL_NAMES: &[&str] = if cfg!(windows) {
     &["libOpenCL.so", "libOpenCL-pixel.so", "libGLES_mali.so", "libPVROCL.so"]
 } else {
     &["libOpenCL.so.1", "libOpenCL.so"]
+};
+
+/// How to get a driver on this system, for messages.
+pub const DRIVER_ADVICE: &str = if cfg!(windows) {
+    "To get a driver, install your GPU vendor's, or Intel's CPU Runtime for OpenCL."
+} else if cfg!(target_vendor = "apple") {
+    "macOS has a driver built in. For one that runs on the CPU, `brew install pocl`."
+} else if cfg!(target_os = "android") {
+    "The driver comes from the device's maker, and the app's manifest must ask for libOpenCL.so."
+} else {
+    "To get a driver, install your GPU vendor's, or PoCL, which runs on any CPU \
+     (`apt install pocl-opencl-icd`, or conda-forge's `pocl`)."
 };
 
 /// A static is never dropped, so the library stays loaded for the threads that drivers leave.
@@ -87,7 +99,7 @@ fn candidates(path: Option<&OsStr>) -> Vec<&OsStr> {
 /// Returns the process's library. If there is none, the first of `names` that loads becomes it.
 fn open(names: &[&OsStr]) -> Result<&'static Library, LoadError> {
     // Threads take turns, so that no library is loaded only to lose a race and be unloaded.
-    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock();
     if let Some(library) = LIBRARY.get() {
         return Ok(library);
@@ -128,9 +140,8 @@ impl Library {
     fn new(path: &OsStr) -> Result<Self, String> {
         // SAFETY: this runs the library's initialisers, as linking to it would. On Unix it loads
         // with `RTLD_LOCAL`, so its symbols replace no others.
-        let handle = unsafe { libloading::Library::new(path) }.map_err(|error| {
-            std::error::Error::source(&error).unwrap_or(&error).to_string()
-        })?;
+        let handle = unsafe { libloading::Library::new(path) }
+            .map_err(|error| std::error::Error::source(&error).unwrap_or(&error).to_string())?;
         // SAFETY: an OpenCL library's symbols are the functions that they are named for, and the
         // handle is kept beside them.
         let core = unsafe { CoreFunctions::find(&|name| symbol(&handle, name)) };
@@ -176,7 +187,10 @@ impl fmt::Display for LoadError {
         match &self.0 {
             Reason::NotFound(failures) => {
                 f.write_str("no OpenCL library could be loaded; tried:")?;
-                failures.iter().try_for_each(|(name, why)| write!(f, "\n  {} ({why})", name.display()))
+                failures
+                    .iter()
+                    .try_for_each(|(name, why)| write!(f, "\n  {} ({why})", name.display()))?;
+                write!(f, "\n{DRIVER_ADVICE}")
             }
             Reason::AlreadyLoaded(path) => {
                 write!(f, "a different OpenCL library, {}, is already loaded", path.display())

@@ -5,7 +5,11 @@ use std::collections::BTreeMap;
 pub fn between(before: &str, after: &str) -> String {
     let (before, after) = (entries(before), entries(after));
     let only_in = |these: &BTreeMap<&str, &str>, those: &BTreeMap<&str, &str>| -> Vec<String> {
-        these.keys().filter(|name| !those.contains_key(*name)).map(|name| format!("  {name}\n")).collect()
+        these
+            .keys()
+            .filter(|name| !those.contains_key(*name))
+            .map(|name| format!("  {name}\n"))
+            .collect()
     };
     let changed = after.iter().filter_map(|(name, new)| {
         let old = before.get(name).filter(|old| *old != new)?;

@@ -67,7 +67,10 @@ pub enum Shape {
     Alias(syn::Type),
     /// Only ever behind a pointer.
     Opaque,
-    Struct { fields: Vec<Field>, align: Option<usize> },
+    Struct {
+        fields: Vec<Field>,
+        align: Option<usize>,
+    },
     Union(Vec<Field>),
 }
 

@@ -35,7 +35,9 @@ impl Output {
         for Change { path, new, .. } in self.changes(root)? {
             let path = root.join(path);
             let written = match (new, path.parent()) {
-                (Some(text), Some(folder)) => fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)),
+                (Some(text), Some(folder)) => {
+                    fs::create_dir_all(folder).and_then(|()| fs::write(&path, text))
+                }
                 _ => fs::remove_file(&path),
             };
             written.with_context(|| format!("cannot update {}", path.display()))?;
@@ -53,7 +55,8 @@ impl Output {
                 (_, None) => format!("{path} is stray: nothing generates it\n"),
                 (Some(old), Some(new)) => {
                     let diff = TextDiff::from_lines(old.as_str(), new).unified_diff().to_string();
-                    let shown: String = diff.split_inclusive('\n').take(LONGEST_DIFFERENCE).collect();
+                    let shown: String =
+                        diff.split_inclusive('\n').take(LONGEST_DIFFERENCE).collect();
                     let more = if shown.len() < diff.len() { "…\n" } else { "" };
                     format!("{path} differs (- on disk, + generated):\n{shown}{more}")
                 }
@@ -80,7 +83,9 @@ impl Output {
         paths.dedup();
 
         let changes = paths.into_iter().map(|path| Change {
-            old: fs::read(root.join(&path)).ok().map(|bytes| String::from_utf8_lossy(&bytes).into()),
+            old: fs::read(root.join(&path))
+                .ok()
+                .map(|bytes| String::from_utf8_lossy(&bytes).into()),
             new: self.0.get(&path).map(String::as_str),
             path,
         });

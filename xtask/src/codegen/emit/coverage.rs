@@ -1,14 +1,19 @@
 //! The pages that say what the safe crate does with each command and each extension.
 
-use super::{BANNER, source::{one_line, providers}};
+use super::{
+    BANNER,
+    source::{one_line, providers},
+};
 use crate::codegen::model::{Coverage, Model};
 
 pub fn commands(model: &Model) -> String {
     let mut commands: Vec<_> = model.commands.iter().filter(|command| command.is_core()).collect();
     commands.sort_by_key(|command| &command.name);
     let rows = commands.iter().map(|command| {
-        let function = model.query_functions.iter().find(|function| function.command == command.name);
-        let getters = function.map(|function| format!("The getters of `{}`", one_line(&function.object)));
+        let function =
+            model.query_functions.iter().find(|function| function.command == command.name);
+        let getters =
+            function.map(|function| format!("The getters of `{}`", one_line(&function.object)));
         let coverage = cell(&command.coverage, &getters.unwrap_or_default());
         [linked(&command.name, command.origin.link.as_ref()), providers(&command.origin), coverage]
     });
@@ -20,7 +25,8 @@ pub fn extensions(model: &Model) -> String {
     let rows = model.extensions.iter().map(|extension| {
         let beta = if extension.origin.beta { " (beta)" } else { "" };
         let revision = format!("{}{beta}", extension.revision.as_deref().unwrap_or_default());
-        let coverage = cell(&extension.coverage, "Needs nothing beyond the generated constants and getters");
+        let coverage =
+            cell(&extension.coverage, "Needs nothing beyond the generated constants and getters");
         [linked(&extension.name, extension.origin.link.as_ref()), revision, coverage]
     });
     let lead = "Each extension's constants and types are in `cl::sys`, and its functions are in\n\
@@ -28,9 +34,17 @@ pub fn extensions(model: &Model) -> String {
     page("Extensions", lead, ["Extension", "Revision", "In `cl`"], rows)
 }
 
-fn page(title: &str, lead: &str, head: [&str; 3], rows: impl Iterator<Item = [String; 3]>) -> String {
+fn page(
+    title: &str,
+    lead: &str,
+    head: [&str; 3],
+    rows: impl Iterator<Item = [String; 3]>,
+) -> String {
     let rows: String = rows.map(|cells| format!("| {} |\n", cells.join(" | "))).collect();
-    format!("<!-- {BANNER} -->\n\n# {title}\n\n{lead}\n\n| {} |\n|---|---|---|\n{rows}", head.join(" | "))
+    format!(
+        "<!-- {BANNER} -->\n\n# {title}\n\n{lead}\n\n| {} |\n|---|---|---|\n{rows}",
+        head.join(" | ")
+    )
 }
 
 fn cell(coverage: &Coverage, generated: &str) -> String {

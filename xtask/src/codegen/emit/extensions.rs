@@ -24,7 +24,10 @@ pub fn emit(model: &Model) -> Result<Source> {
         Some(quote!(Self::#constant => Some(#least),))
     });
 
-    let mut source = Source::new("The extensions that the registry knows.", "use std::fmt;\n\nuse crate::Version;");
+    let mut source = Source::new(
+        "The extensions that the registry knows.",
+        "use std::fmt;\n\nuse crate::Version;",
+    );
     source.items(quote! {
         /// An extension that the registry knows. It prints its name.
         ///

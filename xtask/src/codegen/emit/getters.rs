@@ -34,7 +34,8 @@ pub fn emit(model: &Model) -> Result<Vec<(String, Source)>> {
         modules.push((ident(&module), gate(&function.origin)));
     }
     modules.sort_by(|a, b| a.0.cmp(&b.0));
-    let mut root = Source::new("A typed getter for each query, on the object that it belongs to.", "");
+    let mut root =
+        Source::new("A typed getter for each query, on the object that it belongs to.", "");
     root.items(modules.iter().map(|(module, gate)| quote!(#gate mod #module;)).collect())?;
     files.push(("getters/mod".to_owned(), root));
     Ok(files)
@@ -49,7 +50,8 @@ impl Emitter<'_> {
     fn getter(&self, query: &Query) -> Option<TokenStream> {
         let Query { c_names, generics, origin, .. } = query;
         let (name, ty) = (query.getter.as_ref()?, query.ty.as_ref()?);
-        let (doc, gate) = (doc(&summarise(query.doc.as_deref(), &c_names[0], origin)), gate(origin));
+        let (doc, gate) =
+            (doc(&summarise(query.doc.as_deref(), &c_names[0], origin)), gate(origin));
         let parameters = self.function.parameters.iter().chain(&query.input);
         let body = self.ask(query, &query.reader);
         Some(quote! {
@@ -71,7 +73,9 @@ impl Emitter<'_> {
             Reader::Special(reader) => (reader.clone(), None),
         };
         let input = match &query.input {
-            Some(syn::PatType { pat, ty, .. }) if matches!(**ty, syn::Type::Reference(_)) => quote!(#pat),
+            Some(syn::PatType { pat, ty, .. }) if matches!(**ty, syn::Type::Reference(_)) => {
+                quote!(#pat)
+            }
             Some(syn::PatType { pat, .. }) => quote!(&[#pat]),
             None => quote!(&[]),
         };
@@ -83,7 +87,10 @@ impl Emitter<'_> {
     fn by_number(&self) -> TokenStream {
         let QueryFunction { command, origin, parameters, name_type, queries, .. } = self.function;
         let name = self.method("info_bytes");
-        let doc = doc(&format!("The reply to any query, by its number, as bytes.\n\n{}", describe(command, origin)));
+        let doc = doc(&format!(
+            "The reply to any query, by its number, as bytes.\n\n{}",
+            describe(command, origin)
+        ));
         let aliases = [command].into_iter().chain(&self.function.fallback);
         let input = self.function.takes_input.then(|| quote!(input: &[usize]));
         let check = self.check(command, self.function.requirement.as_ref());
@@ -109,12 +116,15 @@ impl Emitter<'_> {
 
     /// The one place that calls the driver.
     fn caller(&self) -> TokenStream {
-        let QueryFunction { command, origin, parameters, arguments, name_type, support, .. } = self.function;
+        let QueryFunction { command, origin, parameters, arguments, name_type, support, .. } =
+            self.function;
         let name = self.method("query");
         let input = self.function.takes_input.then(|| quote!(input: &[usize]));
-        let prepare = input.is_some().then(|| quote! {
-            let input_size = size_of_val(input);
-            let input = if input.is_empty() { std::ptr::null() } else { input.as_ptr().cast() };
+        let prepare = input.is_some().then(|| {
+            quote! {
+                let input_size = size_of_val(input);
+                let input = if input.is_empty() { std::ptr::null() } else { input.as_ptr().cast() };
+            }
         });
         let pass = input.is_some().then(|| quote!(input_size, input,));
         let arguments = quote!((#(#arguments,)* name, #pass size, value, size_ret));
@@ -156,7 +166,9 @@ impl Emitter<'_> {
             let (query, gate) = (&queries[0], gate(&queries[0].origin));
             let ty = match (&query.getter, &query.reader, &query.ty) {
                 (_, Reader::Separated(_), _) => quote!(String),
-                (Some(getter), ..) => return quote!(#gate (&[#(#names),*], |this| this.#getter().map(Into::into))),
+                (Some(getter), ..) => {
+                    return quote!(#gate (&[#(#names),*], |this| this.#getter().map(Into::into)));
+                }
                 (_, _, Some(ty)) => quote!(#ty),
                 (_, _, None) => quote!(Vec<u8>),
             };
@@ -174,7 +186,8 @@ impl Emitter<'_> {
     fn check(&self, what: &str, needs: Option<&Origin>) -> Option<TokenStream> {
         let (needs, support) = (needs?, &self.function.support);
         let least = needs.version.map(version).map_or(quote!(None), |least| quote!(Some(#least)));
-        let extensions = self.model.extensions.iter().filter(|known| needs.extensions.contains(&known.name));
+        let extensions =
+            self.model.extensions.iter().filter(|known| needs.extensions.contains(&known.name));
         let extensions = extensions.map(|extension| &extension.constant);
         Some(quote! {
             let needs = Requirement { what: #what, version: #least, extensions: &[#(Extension::#extensions),*] };
@@ -195,7 +208,10 @@ impl Emitter<'_> {
     }
 
     fn method(&self, name: &str) -> syn::Ident {
-        self.function.topic.as_ref().map_or_else(|| ident(name), |topic| format_ident!("{topic}_{name}"))
+        self.function
+            .topic
+            .as_ref()
+            .map_or_else(|| ident(name), |topic| format_ident!("{topic}_{name}"))
     }
 }
 
@@ -204,7 +220,9 @@ fn rename_self(tokens: TokenStream) -> TokenStream {
     use proc_macro2::{Group, TokenTree};
     let rename = |token| match token {
         TokenTree::Ident(name) if name == "self" => ident("this").into(),
-        TokenTree::Group(group) => Group::new(group.delimiter(), rename_self(group.stream())).into(),
+        TokenTree::Group(group) => {
+            Group::new(group.delimiter(), rename_self(group.stream())).into()
+        }
         other => other,
     };
     tokens.into_iter().map(rename).collect()

@@ -11,9 +11,14 @@ pub fn emit(model: &Model) -> String {
         lines.push(format!("extension {} = {revision}{beta}\n", extension.name));
     }
     for command in &model.commands {
-        let parameters = command.parameters.iter().map(|Parameter { name, ty }| quote::quote!(#name: #ty));
+        let parameters =
+            command.parameters.iter().map(|Parameter { name, ty }| quote::quote!(#name: #ty));
         let output = &command.output;
-        lines.push(format!("command {} = {}\n", command.name, one_line(&quote::quote!((#(#parameters),*) #output))));
+        lines.push(format!(
+            "command {} = {}\n",
+            command.name,
+            one_line(&quote::quote!((#(#parameters),*) #output))
+        ));
     }
     for ty in &model.types {
         let shape = match &ty.shape {
@@ -27,9 +32,16 @@ pub fn emit(model: &Model) -> String {
         lines.push(format!("type {} = {shape}\n", ty.name));
     }
     for constant in &model.constants {
-        lines.push(format!("constant {} = {}: {}\n", constant.name, one_line(&constant.value), constant.ty));
+        lines.push(format!(
+            "constant {} = {}: {}\n",
+            constant.name,
+            one_line(&constant.value),
+            constant.ty
+        ));
     }
-    lines.extend(model.macros.iter().map(|item| format!("macro {} = {}\n", item.name, one_line(&item.body))));
+    lines.extend(
+        model.macros.iter().map(|item| format!("macro {} = {}\n", item.name, one_line(&item.body))),
+    );
     lines.sort();
     format!("# {BANNER}\n# The names of {}.\n{}", model.tag, lines.concat())
 }

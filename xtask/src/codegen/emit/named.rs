@@ -18,7 +18,10 @@ fn emit(model: &Model, title: &str, macro_name: &str, is_flags: bool) -> Source 
     let mut source = Source::new(title, &format!("use crate::named::{macro_name};"));
     for named in model.named.iter().filter(|named| named.is_flags == is_flags) {
         let gate = if named.origin.beta { "#[cfg(feature = \"beta\")]\n" } else { "" };
-        source.text(&format!("{gate}{macro_name}! {{\n{}}}", indent("    ", &definition(model, named))));
+        source.text(&format!(
+            "{gate}{macro_name}! {{\n{}}}",
+            indent("    ", &definition(model, named))
+        ));
     }
     source
 }

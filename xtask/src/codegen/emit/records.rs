@@ -12,18 +12,24 @@ pub fn emit(model: &Model) -> Result<Source> {
     for Record { name, c_names, doc: summary, fields, origin } in &model.records {
         let (heading, gate) = (doc(&summarise(Some(summary), &c_names[0], origin)), gate(origin));
         let raw = ident(&c_names[0]);
-        let copy = fields.iter().all(|field| !matches!(field.kind, FieldKind::Text)).then(|| quote!(Copy,));
+        let copy = fields
+            .iter()
+            .all(|field| !matches!(field.kind, FieldKind::Text))
+            .then(|| quote!(Copy,));
         let (declarations, conversions): (Vec<_>, Vec<_>) = (fields.iter())
             .map(|RecordField { name, c_name, kind }| {
                 let (ty, value) = match kind {
                     FieldKind::Number(ty) => (quote!(#ty), quote!(raw.#c_name)),
                     FieldKind::Named(ty) => (quote!(#ty), quote!(#ty::from_raw(raw.#c_name))),
                     FieldKind::Bool => (quote!(bool), quote!(raw.#c_name != 0)),
-                    FieldKind::Text => (quote!(String), quote!(info::text(bytemuck::cast_slice(&raw.#c_name)))),
+                    FieldKind::Text => {
+                        (quote!(String), quote!(info::text(bytemuck::cast_slice(&raw.#c_name))))
+                    }
                     FieldKind::Address => (quote!(usize), quote!(raw.#c_name.expose_provenance())),
                 };
                 let note = if matches!(kind, FieldKind::Address) { ", as an address" } else { "" };
-                let doc = doc(&format!("C's `{}`{note}.", c_name.to_string().trim_end_matches('_')));
+                let doc =
+                    doc(&format!("C's `{}`{note}.", c_name.to_string().trim_end_matches('_')));
                 (quote!(#doc pub #name: #ty), quote!(#name: #value))
             })
             .unzip();

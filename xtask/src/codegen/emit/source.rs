@@ -56,7 +56,8 @@ pub fn safety(reason: &str) -> TokenStream {
 }
 
 pub fn doc(text: &str) -> TokenStream {
-    let lines = text.lines().map(|line| if line.is_empty() { String::new() } else { format!(" {line}") });
+    let lines =
+        text.lines().map(|line| if line.is_empty() { String::new() } else { format!(" {line}") });
     quote!(#(#[doc = #lines])*)
 }
 
@@ -111,5 +112,7 @@ pub fn version(version: Version) -> TokenStream {
 pub fn one_line(tokens: &impl quote::ToTokens) -> String {
     let tight = [(" :: ", "::"), ("- ", "-"), ("* ", "*"), (" ,", ","), (" :", ":"), (" ;", ";")];
     let tight = tight.into_iter().chain([(" < ", "<"), (" >", ">"), ("fn (", "fn("), ("& ", "&")]);
-    tight.fold(tokens.to_token_stream().to_string(), |text, (loose, tight)| text.replace(loose, tight))
+    tight.fold(tokens.to_token_stream().to_string(), |text, (loose, tight)| {
+        text.replace(loose, tight)
+    })
 }

@@ -19,7 +19,8 @@ pub fn types(model: &Model) -> Result<Source> {
         let (alias, parameters, output) = (alias(command), parameters(command), &command.output);
         quote!(#doc #gate pub type #alias = unsafe extern "system" fn(#parameters) #output;)
     });
-    let mut source = Source::new("The type of each function.", "use core::ffi::*;\n\nuse super::*;");
+    let mut source =
+        Source::new("The type of each function.", "use core::ffi::*;\n\nuse super::*;");
     source.items(aliases.collect())?;
     Ok(source)
 }
@@ -29,7 +30,8 @@ pub fn core(model: &Model) -> Result<Source> {
     let lookups = commands.iter().map(|command| lookup(command, None));
     let table = table("CoreFunctions", &commands);
     let trusted = safety("the caller's promise.");
-    let calls = commands.iter().map(|command| call(model, command, None, &quote!(crate::library::core())));
+    let calls =
+        commands.iter().map(|command| call(model, command, None, &quote!(crate::library::core())));
 
     let mut source = Source::new("The core functions.", &format!("{LINTS}\n\n{IMPORTS}"));
     source.items(quote! {
@@ -58,7 +60,8 @@ pub fn extensions(model: &Model) -> Result<Source> {
     });
     let table = table("ExtensionFunctions", &commands);
     let trusted = safety("the caller's promise.");
-    let calls = commands.iter().map(|command| call(model, command, Some(quote!(&self,)), &quote!(self)));
+    let calls =
+        commands.iter().map(|command| call(model, command, Some(quote!(&self,)), &quote!(self)));
 
     let mut source = Source::new("The extensions' functions.", &format!("{LINTS}\n\n{IMPORTS}"));
     source.items(quote! {
@@ -118,12 +121,19 @@ fn table(name: &str, commands: &[&Command]) -> TokenStream {
 
 fn lookup(command: &Command, extensions: Option<TokenStream>) -> TokenStream {
     let (field, gate) = (ident(&command.name), gate(&command.origin));
-    let name = Literal::c_string(&CString::new(command.name.as_str()).expect("names are identifiers"));
+    let name =
+        Literal::c_string(&CString::new(command.name.as_str()).expect("names are identifiers"));
     quote!(#gate #field: mem::transmute(find(#extensions #name)))
 }
 
-fn call(model: &Model, command: &Command, receiver: Option<TokenStream>, table: &TokenStream) -> TokenStream {
-    let contract = "# Safety\nThe arguments meet the specification, and the driver has this function.";
+fn call(
+    model: &Model,
+    command: &Command,
+    receiver: Option<TokenStream>,
+    table: &TokenStream,
+) -> TokenStream {
+    let contract =
+        "# Safety\nThe arguments meet the specification, and the driver has this function.";
     let doc = doc(&format!("{}\n\n{contract}", describe(&command.name, &command.origin)));
     let (name, gate, output) = (ident(&command.name), gate(&command.origin), &command.output);
     let parameters = parameters(command);
@@ -131,7 +141,9 @@ fn call(model: &Model, command: &Command, receiver: Option<TokenStream>, table: 
     let missing = &model.missing_function;
     let zero = safety("null and zero are valid results.");
     let nothing = match output {
-        syn::ReturnType::Type(_, ty) if !is_pointer(model, ty) => quote!(#zero return unsafe { mem::zeroed() };),
+        syn::ReturnType::Type(_, ty) if !is_pointer(model, ty) => {
+            quote!(#zero return unsafe { mem::zeroed() };)
+        }
         _ => quote!(return ptr::null_mut();),
     };
     let fail = match &command.failure {
@@ -165,7 +177,8 @@ fn is_pointer(model: &Model, ty: &syn::Type) -> bool {
     match ty {
         syn::Type::Ptr(_) => true,
         syn::Type::Path(name) => model.types.iter().any(|known| {
-            name.path.is_ident(&known.name) && matches!(&known.shape, Shape::Alias(ty) if is_pointer(model, ty))
+            name.path.is_ident(&known.name)
+                && matches!(&known.shape, Shape::Alias(ty) if is_pointer(model, ty))
         }),
         _ => false,
     }

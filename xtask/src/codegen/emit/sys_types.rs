@@ -60,7 +60,8 @@ fn definition(ty: &Type) -> TokenStream {
 }
 
 fn field(Field { name, ty, aliases }: &Field) -> TokenStream {
-    let others: String = aliases.iter().map(|alias| format!(", which C also calls `{alias}`")).collect();
+    let others: String =
+        aliases.iter().map(|alias| format!(", which C also calls `{alias}`")).collect();
     let doc = doc(&format!("`{name}`{others}."));
     quote!(#doc pub #name: #ty)
 }

@@ -21,7 +21,8 @@ use super::{
 const WIDE_TARGET: &str = "--target=x86_64-unknown-linux-gnu";
 const NARROW_TARGET: &str = "--target=i686-unknown-linux-gnu";
 /// Without these, each vector type is a union of its array, named fields and the host's SIMD type.
-const PLAIN_VECTORS: [&str; 5] = ["-std=c99", "-U__clang__", "-U__SSE__", "-U__SSE2__", "-U__MMX__"];
+const PLAIN_VECTORS: [&str; 5] =
+    ["-std=c99", "-U__clang__", "-U__SSE__", "-U__SSE2__", "-U__MMX__"];
 const UNIT: &str = "registry.h";
 
 /// The declarations, as Rust.
@@ -67,7 +68,8 @@ pub fn translate(
     for constant in &upstream.constants {
         let Declaration { name, line, .. } = &constant.declaration;
         let evaluated = || {
-            let integer = |values: &HashMap<_, String>| values.get(&format!("integer_{name}"))?.parse().ok();
+            let integer =
+                |values: &HashMap<_, String>| values.get(&format!("integer_{name}"))?.parse().ok();
             let float = wide_values.get(&format!("float_{name}"))?;
             Some(Number {
                 integer: integer(&wide_values)?,
@@ -81,7 +83,9 @@ pub fn translate(
     }
     for item in wide.items {
         match item {
-            syn::Item::Type(_) | syn::Item::Struct(_) | syn::Item::Union(_) => declarations.types.push(item),
+            syn::Item::Type(_) | syn::Item::Struct(_) | syn::Item::Union(_) => {
+                declarations.types.push(item)
+            }
             syn::Item::ForeignMod(block) => {
                 for item in block.items {
                     if let syn::ForeignItem::Fn(function) = item {
@@ -157,7 +161,12 @@ impl Unit {
     }
 }
 
-fn run_bindgen(folder: &Path, include: &Path, arguments: &[&str], wanted: &str) -> Result<syn::File> {
+fn run_bindgen(
+    folder: &Path,
+    include: &Path,
+    arguments: &[&str],
+    wanted: &str,
+) -> Result<syn::File> {
     let builder = bindgen::builder()
         .header(folder.join(UNIT).display().to_string())
         .clang_args([folder, include].map(|path| format!("-I{}", path.display())))
@@ -170,8 +179,9 @@ fn run_bindgen(folder: &Path, include: &Path, arguments: &[&str], wanted: &str) 
         .generate_comments(false)
         .formatter(bindgen::Formatter::None);
     // Bindgen panics when it finds no libclang.
-    let generated = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| builder.generate()))
-        .map_err(|_| anyhow!("bindgen failed; it needs libclang (on Debian, libclang-dev)"))?;
+    let generated =
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| builder.generate()))
+            .map_err(|_| anyhow!("bindgen failed; it needs libclang (on Debian, libclang-dev)"))?;
     Ok(syn::parse_file(&generated?.to_string())?)
 }
 

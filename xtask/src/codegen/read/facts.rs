@@ -106,7 +106,9 @@ pub struct Rust<T>(pub T);
 impl<'de, T: syn::parse::Parse> Deserialize<'de> for Rust<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        syn::parse_str(&text).map(Self).map_err(|error| D::Error::custom(format!("`{text}`: {error}")))
+        syn::parse_str(&text)
+            .map(Self)
+            .map_err(|error| D::Error::custom(format!("`{text}`: {error}")))
     }
 }
 

@@ -7,7 +7,10 @@ pub mod table;
 pub mod upstream;
 mod xml;
 
-use std::{fs, path::{Path, PathBuf}};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 

@@ -58,7 +58,8 @@ struct Repository {
 pub fn inputs(root: &Path, xml: &Request, headers: &Request) -> Result<Inputs> {
     let file = Text::read(&root.join(PIN))?;
     let pin: Pin = table::parse(&file)?;
-    let mut gatherer = Gatherer { cache: root.join(CACHE), edits: Vec::new(), mismatches: Vec::new() };
+    let mut gatherer =
+        Gatherer { cache: root.join(CACHE), edits: Vec::new(), mismatches: Vec::new() };
     let no_xml = || format!("{}: no file is pinned", file.place(pin.xml.tag.span().start));
     let (_, registry) = gatherer.gather(&pin.xml, xml)?.pop_first().with_context(no_xml)?;
     let headers = gatherer.gather(&pin.headers, headers)?;
@@ -104,7 +105,8 @@ impl Gatherer {
             if moving {
                 self.edits.push(Spanned::new(hash.span(), sha256(&file)));
             } else if sha256(&file) != *hash.get_ref() {
-                self.mismatches.push(format!("{} is not the {name} of {tag} that {PIN} names", file.name));
+                self.mismatches
+                    .push(format!("{} is not the {name} of {tag} that {PIN} names", file.name));
             }
             files.insert(name.clone(), file);
         }

@@ -40,7 +40,9 @@ impl<T> Table<T> {
     /// A line for each row that matched nothing.
     pub fn unused(&self, file: &Text) -> Vec<String> {
         let unused = self.rows().filter(|row| !row.used.get());
-        unused.map(|row| format!("{}: `{}` matches nothing", file.place(row.offset), row.key)).collect()
+        unused
+            .map(|row| format!("{}: `{}` matches nothing", file.place(row.offset), row.key))
+            .collect()
     }
 }
 

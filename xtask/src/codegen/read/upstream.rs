@@ -147,8 +147,12 @@ impl Upstream {
         let bit = element.attribute("bitpos").and_then(|bit| bit.parse::<u8>().ok());
         let (expression, c) = match (element.attribute("value"), bit) {
             (Some(value), _) => (value.to_owned(), format!("#define {name} {value}")),
-            (_, Some(bit @ 0..64)) => (format!("1 << {bit}"), format!("#define {name} (1ULL << {bit})")),
-            _ => return Err(self.error(line, format!("{name} needs a value, or a bitpos below 64"))),
+            (_, Some(bit @ 0..64)) => {
+                (format!("1 << {bit}"), format!("#define {name} (1ULL << {bit})"))
+            }
+            _ => {
+                return Err(self.error(line, format!("{name} needs a value, or a bitpos below 64")));
+            }
         };
         self.constants.push(Constant {
             declaration: Declaration { name, c, line },
@@ -196,7 +200,9 @@ impl Upstream {
             core,
             revision: element.attribute("revision").map(str::to_owned),
             // Older releases use the second word.
-            beta: ["experimental", "provisional"].iter().any(|a| element.attribute(a) == Some("true")),
+            beta: ["experimental", "provisional"]
+                .iter()
+                .any(|a| element.attribute(a) == Some("true")),
             ratified: element.attribute("ratified").is_some(),
             blocks,
         });
@@ -206,7 +212,9 @@ impl Upstream {
     fn defined_names(&self) -> Result<HashSet<String>> {
         let constants = self.constants.iter().map(|constant| &constant.declaration);
         let mut names = HashSet::new();
-        for Declaration { name, line, .. } in self.types.iter().chain(constants).chain(&self.commands) {
+        for Declaration { name, line, .. } in
+            self.types.iter().chain(constants).chain(&self.commands)
+        {
             if !names.insert(name.clone()) {
                 return Err(self.error(*line, format!("{name} is defined twice")));
             }

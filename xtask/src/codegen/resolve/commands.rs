@@ -13,7 +13,9 @@ impl Resolver<'_> {
             let name = &declaration.name;
             let signature = self.declarations.functions.get(name).filter(|s| s.variadic.is_none());
             let Some(signature) = signature else {
-                return Err(self.upstream.error(declaration.line, format!("{name} is no plain function")));
+                return Err(self
+                    .upstream
+                    .error(declaration.line, format!("{name} is no plain function")));
             };
             let origin = self.origin(name);
             if origin.is_nowhere() {
@@ -23,8 +25,12 @@ impl Resolver<'_> {
             let parameters: Vec<_> = signature.inputs.iter().filter_map(parameter).collect();
             let failure = match (&signature.output, parameters.last()) {
                 (syn::ReturnType::Default, _) => Failure::Silent,
-                (syn::ReturnType::Type(_, ty), _) if is_named(ty, &conventions.status_type) => Failure::Status,
-                (_, Some(last)) if last.name == conventions.status_parameter => Failure::Parameter(last.name.clone()),
+                (syn::ReturnType::Type(_, ty), _) if is_named(ty, &conventions.status_type) => {
+                    Failure::Status
+                }
+                (_, Some(last)) if last.name == conventions.status_parameter => {
+                    Failure::Parameter(last.name.clone())
+                }
                 _ => Failure::Null,
             };
             self.model.commands.push(Command {

@@ -28,7 +28,9 @@ impl Resolver<'_> {
                 Some((spell(&constant.expression, number, self.primitive(&ty)?)?, ty, group))
             });
             let (value, ty, group) = typed.unwrap_or_else(|| {
-                self.findings.push(format!("{name} has no type that holds it, and needs a row in constants.toml"));
+                self.findings.push(format!(
+                    "{name} has no type that holds it, and needs a row in constants.toml"
+                ));
                 untyped(&constant.expression, number)
             });
             self.model.constants.push(Constant {
@@ -60,7 +62,10 @@ impl Resolver<'_> {
         }
         match table.headings.matching(&constant.heading) {
             Some(row) => self.group_in(row),
-            None => Ok(Some(constant.heading.clone()).filter(|h| !constant.in_range && self.is_group(h))),
+            None => {
+                Ok(Some(constant.heading.clone())
+                    .filter(|h| !constant.in_range && self.is_group(h)))
+            }
         }
     }
 
@@ -85,10 +90,14 @@ impl Resolver<'_> {
         for upstream::Macro { name, parameters, body, line } in &self.upstream.macros {
             let row = self.facts.constants.names.matching(name);
             let Some(ty) = row.map(|row| self.group_in(row)).transpose()?.flatten() else {
-                self.findings.push(format!("the macro {name} is left out, and needs a row in constants.toml"));
+                self.findings.push(format!(
+                    "the macro {name} is left out, and needs a row in constants.toml"
+                ));
                 continue;
             };
-            let bad = |error| self.upstream.error(*line, format!("{name} is not plain arithmetic: {error}"));
+            let bad = |error| {
+                self.upstream.error(*line, format!("{name} is not plain arithmetic: {error}"))
+            };
             let body = match syn::parse_str(body).map_err(bad)? {
                 syn::Expr::Paren(outer) => *outer.expr,
                 body => body,
@@ -109,7 +118,13 @@ impl Resolver<'_> {
 /// The value, type and group of a constant that nothing classifies.
 fn untyped(expression: &str, number: Number) -> (String, String, String) {
     let is_float = number.float != number.integer as f64 && number.integer == 0;
-    let candidates = if is_float { &["f64"][..] } else if number.integer < 0 { &["i32", "i64"] } else { &["u32", "u64"] };
+    let candidates = if is_float {
+        &["f64"][..]
+    } else if number.integer < 0 {
+        &["i32", "i64"]
+    } else {
+        &["u32", "u64"]
+    };
     let spelled = candidates.iter().find_map(|ty| Some((spell(expression, number, ty)?, ty)));
     let (value, ty) = spelled.expect("the last candidate holds any such value");
     (value, (*ty).to_owned(), String::new())
@@ -140,7 +155,9 @@ fn spell(original: &str, number: Number, primitive: &str) -> Option<String> {
     Some(if !signed && integer == -1 {
         format!("{primitive}::MAX")
     } else if integer != narrow_integer {
-        format!("(if usize::BITS == 32 {{ {narrow_integer:#X} }} else {{ {integer:#X}_u64 }}) as {primitive}")
+        format!(
+            "(if usize::BITS == 32 {{ {narrow_integer:#X} }} else {{ {integer:#X}_u64 }}) as {primitive}"
+        )
     } else if original.starts_with("1 << ") && value > 0 {
         original.to_owned()
     } else if value >= 0 && (original.contains("0x") || original.is_empty()) {

@@ -18,23 +18,32 @@ impl Resolver<'_> {
             let command = &self.model.commands[index];
             if command.is_core() {
                 let name = command.name.clone();
-                let evidence = Evidence { wrapped: self.is_alias(&name), generated: self.has_getters(command) };
-                self.model.commands[index].coverage = self.classify(&facts.commands, &name, evidence)?;
+                let evidence = Evidence {
+                    wrapped: self.is_alias(&name),
+                    generated: self.has_getters(command),
+                };
+                self.model.commands[index].coverage =
+                    self.classify(&facts.commands, &name, evidence)?;
             }
         }
         for provider in self.upstream.providers.iter().filter(|provider| provider.core.is_none()) {
             let name = &provider.name;
             let constant = names::identifier(&names::parts(name).join("_"));
-            let mut commands = self.model.commands.iter().filter(|c| c.origin.extensions.contains(name));
+            let mut commands =
+                self.model.commands.iter().filter(|c| c.origin.extensions.contains(name));
             let evidence = Evidence {
-                wrapped: self.is_alias(name) || facts.wrappers.contains(&format!("Extension::{constant}")),
+                wrapped: self.is_alias(name)
+                    || facts.wrappers.contains(&format!("Extension::{constant}")),
                 generated: commands.all(|command| self.has_getters(command)),
             };
             let extension = Extension {
                 name: name.clone(),
                 constant,
                 revision: provider.revision.clone(),
-                minimum_revision: facts.extensions.get(name).and_then(|row| row.value.minimum_revision),
+                minimum_revision: facts
+                    .extensions
+                    .get(name)
+                    .and_then(|row| row.value.minimum_revision),
                 origin: self.origin(name),
                 coverage: self.classify(&facts.extensions, name, evidence)?,
             };
@@ -44,7 +53,12 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    fn classify(&mut self, table: &File<Table<facts::Coverage>>, name: &str, evidence: Evidence) -> Result<Coverage> {
+    fn classify(
+        &mut self,
+        table: &File<Table<facts::Coverage>>,
+        name: &str,
+        evidence: Evidence,
+    ) -> Result<Coverage> {
         let Some(row) = table.get(name) else {
             self.findings.push(format!("{name} needs a row in {}", table.text.name));
             return Ok(Coverage::Unclassified);
@@ -69,7 +83,9 @@ impl Resolver<'_> {
     fn is_alias(&self, name: &str) -> bool {
         let attributes = self.facts.wrappers.split("#[doc(").skip(1);
         let mut attributes = attributes.filter_map(|rest| Some(rest.split_once(")]")?.0));
-        attributes.any(|attribute| attribute.contains("alias") && attribute.contains(&format!("\"{name}\"")))
+        attributes.any(|attribute| {
+            attribute.contains("alias") && attribute.contains(&format!("\"{name}\""))
+        })
     }
 
     fn has_getters(&self, command: &Command) -> bool {

@@ -35,14 +35,18 @@ impl Resolver<'_> {
         let lineage = self.lineage(&member.ty.to_string());
         let derives_from = |base: &String| base != group && lineage.contains(base);
         let is_flags = derives_from(&conventions.bitfield_type);
-        let is_enum = conventions.enum_types.iter().any(derives_from) || row.is_some_and(|row| row.is_enum);
-        let names_queries = self.model.commands.iter().any(|c| self.name_type(c).is_some_and(|ty| ty == group));
+        let is_enum =
+            conventions.enum_types.iter().any(derives_from) || row.is_some_and(|row| row.is_enum);
+        let names_queries =
+            self.model.commands.iter().any(|c| self.name_type(c).is_some_and(|ty| ty == group));
         if !(is_flags || is_enum) || names_queries || row.is_some_and(|row| row.skip) {
             return None;
         }
         let parts = names::without_suffix(names::parts(group), &[&conventions.standard_suffix]);
         Some(Named {
-            name: row.and_then(|row| row.name.clone()).map_or_else(|| names::type_name(&parts), |name| name.0),
+            name: row
+                .and_then(|row| row.name.clone())
+                .map_or_else(|| names::type_name(&parts), |name| name.0),
             groups: Vec::new(),
             raw: names::identifier(self.primitive(&lineage[0])?),
             is_flags,
@@ -59,22 +63,28 @@ impl Resolver<'_> {
 
         // A vendor's type says whose it is, so its members need not.
         let group_parts = names::parts(group);
-        let vendor = group_parts.last().filter(|last| self.is_vendor(last)).map_or("", String::as_str);
+        let vendor =
+            group_parts.last().filter(|last| self.is_vendor(last)).map_or("", String::as_str);
         let suffixes = [self.facts.conventions.standard_suffix.as_str(), vendor];
-        let parts = |constant: &Constant| names::without_suffix(names::parts(&constant.name), &suffixes);
+        let parts =
+            |constant: &Constant| names::without_suffix(names::parts(&constant.name), &suffixes);
 
         // Only the earliest members decide the prefix, so that later ones rename nothing.
         let first = &members[0].origin;
-        let earliest = members.iter().filter(|m| (m.origin.version, &m.origin.extensions) == (first.version, &first.extensions));
+        let earliest = members.iter().filter(|m| {
+            (m.origin.version, &m.origin.extensions) == (first.version, &first.extensions)
+        });
         let earliest: Vec<_> = earliest.map(|member| parts(member)).collect();
-        let prefix = match self.facts.types.named.get(group).and_then(|row| row.value.prefix.as_ref()) {
-            Some(prefix) => prefix.split('_').skip(1).map(str::to_owned).collect(),
-            None if earliest.len() == 1 => group_parts.clone(),
-            None => {
-                let shared = earliest.iter().map(|parts| names::shared(parts, &earliest[0])).min();
-                earliest[0][..shared.unwrap_or(0)].to_vec()
-            }
-        };
+        let prefix =
+            match self.facts.types.named.get(group).and_then(|row| row.value.prefix.as_ref()) {
+                Some(prefix) => prefix.split('_').skip(1).map(str::to_owned).collect(),
+                None if earliest.len() == 1 => group_parts.clone(),
+                None => {
+                    let shared =
+                        earliest.iter().map(|parts| names::shared(parts, &earliest[0])).min();
+                    earliest[0][..shared.unwrap_or(0)].to_vec()
+                }
+            };
 
         for constant in members {
             let short = names::identifier(&names::without_prefix(&parts(constant), &prefix));
@@ -98,7 +108,10 @@ impl Resolver<'_> {
     }
 
     fn is_vendor(&self, word: &str) -> bool {
-        let mut extensions = self.upstream.providers.iter().filter(|provider| provider.core.is_none());
-        extensions.any(|extension| names::parts(&extension.name).first().is_some_and(|vendor| vendor == word))
+        let mut extensions =
+            self.upstream.providers.iter().filter(|provider| provider.core.is_none());
+        extensions.any(|extension| {
+            names::parts(&extension.name).first().is_some_and(|vendor| vendor == word)
+        })
     }
 }

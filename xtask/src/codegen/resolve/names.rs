@@ -6,7 +6,8 @@ use syn::Ident;
 
 /// The words of a C name, in upper case, without the API's own prefix.
 pub fn parts(c_name: &str) -> Vec<String> {
-    let parts: Vec<_> = c_name.split('_').filter(|p| !p.is_empty()).map(str::to_uppercase).collect();
+    let parts: Vec<_> =
+        c_name.split('_').filter(|p| !p.is_empty()).map(str::to_uppercase).collect();
     if parts.len() > 1 { parts[1..].to_vec() } else { parts }
 }
 
@@ -37,5 +38,7 @@ pub fn type_name(parts: &[String]) -> Ident {
 /// Makes a keyword, or a name that begins with a digit, usable.
 pub fn identifier(name: &str) -> Ident {
     let parse = syn::parse_str::<Ident>;
-    parse(name).or_else(|_| parse(&format!("{name}_"))).unwrap_or_else(|_| format_ident!("_{name}_"))
+    parse(name)
+        .or_else(|_| parse(&format!("{name}_")))
+        .unwrap_or_else(|_| format_ident!("_{name}_"))
 }

@@ -26,7 +26,12 @@ pub fn collect(tag: &str, upstream: &Upstream, facts: &Facts) -> Result<HashMap<
         let vendor = provider.name.split('_').nth(1).unwrap_or_default();
         let origin = |anchor: Option<&String>| Origin {
             version: provider.core,
-            extensions: provider.core.is_none().then(|| provider.name.clone()).into_iter().collect(),
+            extensions: provider
+                .core
+                .is_none()
+                .then(|| provider.name.clone())
+                .into_iter()
+                .collect(),
             beta: provider.beta,
             deprecated: None,
             link: template.zip(anchor).map(|(template, anchor)| {
@@ -42,7 +47,10 @@ pub fn collect(tag: &str, upstream: &Upstream, facts: &Facts) -> Result<HashMap<
             let deprecated = deprecated.and_then(|(_, version)| version.trim().parse().ok());
             for name in &block.names {
                 let anchor = anchored.contains(name).then_some(name).or(own_anchor);
-                origins.entry(name.clone()).or_default().merge(&Origin { deprecated, ..origin(anchor) });
+                origins
+                    .entry(name.clone())
+                    .or_default()
+                    .merge(&Origin { deprecated, ..origin(anchor) });
             }
         }
     }
@@ -55,7 +63,8 @@ fn specification<'a>(provider: &Provider, facts: &'a Facts) -> Result<Option<&'a
     if let Some(row) = facts.extensions.get(&provider.name)
         && let Some(kind) = &row.value.spec
     {
-        let unknown = || format!("{}: no specification is named `{kind}`", facts.extensions.place(row));
+        let unknown =
+            || format!("{}: no specification is named `{kind}`", facts.extensions.place(row));
         return known.get(kind).with_context(unknown).map(Some);
     }
     Ok(known.get(MAIN_SPECIFICATION).filter(|_| provider.core.is_some() || provider.ratified))

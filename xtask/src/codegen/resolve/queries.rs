@@ -31,14 +31,20 @@ impl Resolver<'_> {
                 continue;
             }
             let row = table.get(&command.name);
-            let queries = self.queries(command, &name_type, row.map(|row| &row.value), &mut findings)?;
+            let queries =
+                self.queries(command, &name_type, row.map(|row| &row.value), &mut findings)?;
             match row.map(|row| (row, &row.value.object, &row.value.off)) {
                 Some((_, _, Some(_))) => {}
                 Some((row, Some(object), _)) => {
-                    functions.push(self.query_function(command, &name_type, &row.value, &object.0, queries));
+                    functions.push(
+                        self.query_function(command, &name_type, &row.value, &object.0, queries),
+                    );
                 }
                 Some((row, ..)) => bail!("{}: this row needs `object` or `off`", table.place(row)),
-                None => findings.push(format!("{} answers queries, and needs a row in query-functions.toml", command.name)),
+                None => findings.push(format!(
+                    "{} answers queries, and needs a row in query-functions.toml",
+                    command.name
+                )),
             }
         }
         self.model.query_functions = functions;
@@ -69,7 +75,10 @@ impl Resolver<'_> {
                 None => vec![parse_quote!(self.raw())],
             },
             takes_input: row.takes_input,
-            support: row.support.clone().map_or_else(|| parse_quote!(self.support()), |support| support.0),
+            support: row
+                .support
+                .clone()
+                .map_or_else(|| parse_quote!(self.support()), |support| support.0),
             requirement: self.requirement(origin.clone()),
             origin,
             fallback,
@@ -97,21 +106,36 @@ impl Resolver<'_> {
         for constant in &constants {
             let row = row(constant);
             let mut query = self.query(constant, name_type, function, row)?;
-            if query.ty.is_none() && row.is_none_or(|row| row.value.unknown.is_none() && row.value.manual.is_none()) {
-                let place = row.map_or("queries.toml".to_owned(), |row| self.facts.queries.place(row));
-                findings.push(format!("{} is a query of {}, and needs a type in {place}", constant.name, command.name));
+            if query.ty.is_none()
+                && row.is_none_or(|row| row.value.unknown.is_none() && row.value.manual.is_none())
+            {
+                let place =
+                    row.map_or("queries.toml".to_owned(), |row| self.facts.queries.place(row));
+                findings.push(format!(
+                    "{} is a query of {}, and needs a type in {place}",
+                    constant.name, command.name
+                ));
             }
             let mut anywhere = Origin::default();
-            constants.iter().filter(|c| c.integer == constant.integer).for_each(|c| anywhere.merge(&c.origin));
+            constants
+                .iter()
+                .filter(|c| c.integer == constant.integer)
+                .for_each(|c| anywhere.merge(&c.origin));
             query.requirement = self.requirement(anywhere);
 
-            match queries.iter_mut().find(|other| other.getter.is_some() && other.getter == query.getter) {
+            match queries
+                .iter_mut()
+                .find(|other| other.getter.is_some() && other.getter == query.getter)
+            {
                 Some(promoted) if promoted.integer == query.integer => {
                     promoted.c_names.push(constant.name.clone());
                     promoted.origin.merge(&constant.origin);
                 }
                 Some(other) => {
-                    findings.push(format!("{} needs a `name` in queries.toml: {} has its own", constant.name, other.c_names[0]));
+                    findings.push(format!(
+                        "{} needs a `name` in queries.toml: {} has its own",
+                        constant.name, other.c_names[0]
+                    ));
                     queries.push(Query { getter: None, ..query });
                 }
                 None => queries.push(query),
@@ -164,14 +188,20 @@ impl Resolver<'_> {
     }
 
     fn getter_name(&self, c_name: &str, function: &facts::QueryFunction) -> syn::Ident {
-        let parts = names::without_suffix(names::parts(c_name), &[&self.facts.conventions.standard_suffix]);
+        let parts =
+            names::without_suffix(names::parts(c_name), &[&self.facts.conventions.standard_suffix]);
         let mut prefixes = function.strip.iter().map(|prefix| names::parts(prefix));
         let prefix = prefixes.find(|prefix| parts.starts_with(prefix)).unwrap_or_default();
         let name = names::without_prefix(&parts, &prefix).to_lowercase();
-        names::identifier(&function.prefix.as_ref().map_or(name.clone(), |prefix| format!("{}_{name}", prefix.0)))
+        names::identifier(
+            &function.prefix.as_ref().map_or(name.clone(), |prefix| format!("{}_{name}", prefix.0)),
+        )
     }
 
     fn requirement(&self, origin: Origin) -> Option<Origin> {
-        origin.version.is_none_or(|version| version > self.facts.conventions.baseline).then_some(origin)
+        origin
+            .version
+            .is_none_or(|version| version > self.facts.conventions.baseline)
+            .then_some(origin)
     }
 }

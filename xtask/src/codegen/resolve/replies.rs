@@ -23,10 +23,15 @@ impl Resolver<'_> {
                 continue;
             }
             let field = |Field { name, ty, .. }: &Field| {
-                let unplain = || format!("{}: the field `{name}` has no plain Rust form", table.place(row));
+                let unplain =
+                    || format!("{}: the field `{name}` has no plain Rust form", table.place(row));
                 let renamed = row.value.fields.get(&name.to_string()).map(|name| &name.0);
                 let kind = self.field_kind(ty).with_context(unplain)?;
-                Ok(RecordField { name: renamed.unwrap_or(name).clone(), c_name: name.clone(), kind })
+                Ok(RecordField {
+                    name: renamed.unwrap_or(name).clone(),
+                    c_name: name.clone(),
+                    kind,
+                })
             };
             records.push(Record {
                 name: row.value.name.0.clone(),
@@ -71,7 +76,8 @@ impl Resolver<'_> {
         if c.ends_with('*') {
             return Some(parse_quote!(*mut c_void));
         }
-        let record = self.model.records.iter().find(|record| record.c_names.iter().any(|name| name == c));
+        let record =
+            self.model.records.iter().find(|record| record.c_names.iter().any(|name| name == c));
         let name = match self.named_for(c).or(record.map(|record| &record.name)) {
             Some(name) => name.clone(),
             None => names::identifier(self.primitive(c)?),

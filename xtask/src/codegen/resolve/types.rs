@@ -13,19 +13,24 @@ use crate::codegen::{
 impl Resolver<'_> {
     pub(super) fn types(&mut self) {
         let in_xml = self.upstream.types.iter().chain(&self.upstream.foreign_types);
-        let in_xml: HashSet<_> = in_xml.flat_map(|ty| words(&ty.c).chain([ty.name.as_str()])).collect();
+        let in_xml: HashSet<_> =
+            in_xml.flat_map(|ty| words(&ty.c).chain([ty.name.as_str()])).collect();
         let mut merged = HashSet::new();
         for item in &self.declarations.types {
             let (name, shape) = match item {
                 syn::Item::Type(alias) => (&alias.ident, Shape::Alias((*alias.ty).clone())),
                 syn::Item::Struct(item) => {
-                    let fields = item.fields.iter().filter_map(|field| self.field(field, &mut merged));
+                    let fields =
+                        item.fields.iter().filter_map(|field| self.field(field, &mut merged));
                     (&item.ident, structure(fields.collect(), &item.attrs))
                 }
                 syn::Item::Union(item) => {
-                    let fields = item.fields.named.iter().filter_map(|field| self.field(field, &mut merged));
+                    let fields =
+                        item.fields.named.iter().filter_map(|field| self.field(field, &mut merged));
                     match fields.collect::<Vec<_>>() {
-                        fields if fields.len() == 1 => (&item.ident, structure(fields, &item.attrs)),
+                        fields if fields.len() == 1 => {
+                            (&item.ident, structure(fields, &item.attrs))
+                        }
                         fields => (&item.ident, Shape::Union(fields)),
                     }
                 }
@@ -34,7 +39,12 @@ impl Resolver<'_> {
             let name = name.to_string();
             if !is_from_c_library(&name) && self.find_type(&name).is_none() {
                 let from_headers = !in_xml.contains(name.as_str());
-                self.model.types.push(Type { origin: self.origin(&name), name, shape, from_headers });
+                self.model.types.push(Type {
+                    origin: self.origin(&name),
+                    name,
+                    shape,
+                    from_headers,
+                });
             }
         }
         self.model.types.retain(|ty| !merged.contains(&ty.name));
@@ -42,7 +52,8 @@ impl Resolver<'_> {
         for foreign in &self.upstream.foreign_types {
             if self.facts.types.foreign.get(&foreign.name).is_none() {
                 let name = &foreign.name;
-                self.findings.push(format!("{name} is another API's type, and needs a row in types.toml"));
+                self.findings
+                    .push(format!("{name} is another API's type, and needs a row in types.toml"));
             }
         }
     }
@@ -59,7 +70,8 @@ impl Resolver<'_> {
             && union.fields.named.iter().all(|member| member.ty == last.ty)
         {
             merged.insert(union.ident.to_string());
-            let mut aliases: Vec<_> = union.fields.named.iter().filter_map(|f| f.ident.clone()).collect();
+            let mut aliases: Vec<_> =
+                union.fields.named.iter().filter_map(|f| f.ident.clone()).collect();
             return Some(Field { name: aliases.pop()?, ty: last.ty.clone(), aliases });
         }
         (name != "_unused").then(|| Field { name, ty: field.ty.clone(), aliases: Vec::new() })
