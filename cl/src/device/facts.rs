@@ -23,6 +23,12 @@ pub(crate) struct Facts {
     pub(crate) wait_spins: bool,
     /// `clFlush` runs the queue to its end.
     pub(crate) flush_blocks: bool,
+    /// Build options are split at spaces even between quotes.
+    pub(crate) splits_quoted_options: bool,
+    /// Building is slow each time, and asking for the binary is quick.
+    pub(crate) caching_pays: bool,
+    /// A program of built-in kernels must be built.
+    pub(crate) builds_built_ins: bool,
 }
 
 impl Facts {
@@ -51,6 +57,10 @@ impl Facts {
                 && !ask!(device, CL_DEVICE_HOST_UNIFIED_MEMORY).unwrap_or(false),
             wait_spins: platform.label().starts_with("NVIDIA"),
             flush_blocks: platform.label() == "Oclgrind",
+            splits_quoted_options: ["Oclgrind", "rusticl"].contains(&platform.label()),
+            // PoCL and NVIDIA have caches of their own, and PoCL takes seconds to give a binary.
+            caching_pays: platform.label() == "Intel(R) OpenCL" || platform.label() == "rusticl",
+            builds_built_ins: platform.label() == "Portable Computing Language",
         })
     }
 }

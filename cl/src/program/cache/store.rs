@@ -1,0 +1,87 @@
+//! The cache's folder: checksummed files, written atomically, within a bound.
+//!
+//! There are no locks, so no process waits for another. Every failure only costs time.
+
+use std::{
+    fs::{self, DirBuilder, File},
+    hash::{BuildHasher, DefaultHasher, Hasher, RandomState},
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+/// The folder's bound in bytes. The entries that were used longest ago go first.
+const LIMIT: u64 = 256 << 20;
+const ENTRY: &str = "clbin";
+const UNFINISHED: &str = "clbin-part";
+
+/// The file of one key.
+pub(super) struct Slot(PathBuf);
+
+impl Slot {
+    pub(super) fn new(folder: &Path, key: &[u8]) -> Self {
+        Self(folder.join(format!("{:016x}.{ENTRY}", checksum(key))))
+    }
+
+    /// What was written, if it is whole.
+    pub(super) fn read(&self) -> Option<Vec<u8>> {
+        let file = File::open(&self.0).ok()?;
+        let mut bytes = vec![];
+        (&file).take(LIMIT).read_to_end(&mut bytes).ok()?;
+        let (body, sum) = bytes.split_last_chunk()?;
+        if checksum(body) != u64::from_le_bytes(*sum) {
+            return None;
+        }
+        bytes.truncate(body.len());
+        _ = File::options().write(true).open(&self.0).and_then(|f| f.set_modified(SystemTime::now()));
+        Some(bytes)
+    }
+
+    pub(super) fn write(&self, body: &[u8]) -> io::Result<()> {
+        if body.len() as u64 > LIMIT / 2 {
+            return Ok(());
+        }
+        let folder = self.0.parent().ok_or(io::ErrorKind::NotFound)?;
+        let mut builder = DirBuilder::new();
+        // Whoever can write here can have this user's programs run any code.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(folder)?;
+
+        let unfinished = folder.join(format!("{:016x}.{UNFINISHED}", RandomState::new().hash_one(0)));
+        let mut file = File::create_new(&unfinished)?;
+        let written = file.write_all(body).and_then(|()| file.write_all(&checksum(body).to_le_bytes()));
+        drop(file);
+        written.and_then(|()| fs::rename(&unfinished, &self.0)).inspect_err(|_| {
+            _ = fs::remove_file(&unfinished);
+        })?;
+        trim(folder)
+    }
+}
+
+/// Removes our oldest files, those that killed processes left too, until the rest fit.
+fn trim(folder: &Path) -> io::Result<()> {
+    let ours = fs::read_dir(folder)?.flatten().filter_map(|entry| {
+        let path = entry.path();
+        path.extension().filter(|&extension| extension == ENTRY || extension == UNFINISHED)?;
+        let metadata = entry.metadata().ok()?;
+        Some((metadata.modified().ok()?, metadata.len(), path))
+    });
+    let mut files: Vec<_> = ours.collect();
+    files.sort_unstable();
+    let mut total = 0;
+    for (_, size, path) in files.into_iter().rev() {
+        total = size.saturating_add(total);
+        if total > LIMIT {
+            _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}
+
+/// The algorithm may change with Rust's version, which only causes misses.
+fn checksum(bytes: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    hasher.finish()
+}

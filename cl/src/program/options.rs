@@ -1,0 +1,95 @@
+//! The string of options that a build passes to the driver.
+
+use std::{
+    ffi::CString,
+    path::{Path, PathBuf},
+};
+
+use super::source::invalid;
+use crate::{Device, Result, Version};
+
+/// The options for compiling on `devices`, of which there is at least one.
+pub(super) fn for_compiler(
+    devices: &[Device],
+    standard: Option<Version>,
+    include_dirs: &[PathBuf],
+    free_text: &[String],
+) -> Result<CString> {
+    let mut options = vec![];
+    // Launches are checked against the signatures that this keeps.
+    if devices.iter().all(|device| device.version() >= Version::V1_2) {
+        options.push("-cl-kernel-arg-info".to_owned());
+    }
+    if let Some(standard) = standard {
+        let standard = Version::new(standard.major(), standard.minor(), 0);
+        devices.iter().try_for_each(|device| check_standard(device, standard))?;
+        options.push(format!("-cl-std=CL{standard}"));
+    }
+    for folder in include_dirs {
+        options.push(include_option(&devices[0], folder)?);
+    }
+    options.extend_from_slice(free_text);
+    join(&options)
+}
+
+pub(super) fn join(options: &[String]) -> Result<CString> {
+    // Drivers split at spaces only, so options from a file of several lines would run together.
+    let text = options.join(" ").replace(['\r', '\n'], " ");
+    CString::new(&*text).map_err(|_| invalid(format!("the build options {text:?} have a NUL")))
+}
+
+/// Whether a source compiled with `options` may have a last work-group that is smaller.
+pub(super) fn allow_non_uniform_groups(options: &str) -> bool {
+    let mut words = options.split_whitespace();
+    // Without the option, the language is OpenCL C 1.x.
+    let standard = words.clone().filter_map(|word| word.strip_prefix("-cl-std=")).next_back();
+    standard.is_some_and(|standard| !standard.starts_with("CL1."))
+        && !words.any(|word| word == "-cl-uniform-work-group-size")
+}
+
+fn check_standard(device: &Device, standard: Version) -> Result<()> {
+    let mut offered: Vec<_> = if device.version() >= Version::V3_0 {
+        let listed = device.opencl_c_all_versions()?.into_iter().map(|item| item.version);
+        listed.map(|version| Version::new(version.major(), version.minor(), 0)).collect()
+    } else {
+        let highest = Version::from_version_string(&device.opencl_c_version()?);
+        let versions = [Version::V1_1, Version::V1_2, Version::V2_0];
+        versions.into_iter().filter(|&version| Some(version) <= highest).collect()
+    };
+    if offered.contains(&standard) {
+        return Ok(());
+    }
+    offered.sort();
+    let offered = offered.iter().map(Version::to_string).collect::<Vec<_>>().join(", ");
+    Err(device.support().unsupported(format_args!("OpenCL C {standard}; it has {offered}")))
+}
+
+fn include_option(device: &Device, folder: &Path) -> Result<String> {
+    let refuse = |why: &str| invalid(format!("cannot use the include folder {folder:?}: {why}"));
+    let text = folder.to_str().ok_or_else(|| refuse("its name is not UTF-8"))?;
+    let mut text = if cfg!(windows) { text.replace('\\', "/") } else { text.into() };
+    if text.contains(|c: char| "\"'\\".contains(c) || (c != ' ' && c.is_control())) {
+        return Err(refuse("build options cannot hold a quote, backslash or control character"));
+    }
+    if text.is_empty() || text.starts_with('-') {
+        text.insert_str(0, "./");
+    }
+    if !text.contains(' ') {
+        Ok(format!("-I {text}"))
+    } else if device.facts().splits_quoted_options {
+        Err(refuse(&format!("{} splits build options at every space", device.platform())))
+    } else {
+        Ok(format!("-I \"{text}\""))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn non_uniform_groups_need_a_later_standard() {
+        let allow = super::allow_non_uniform_groups;
+        assert!(allow("-w -cl-std=CL3.0") && allow("-cl-std=CL1.2 -cl-std=CL2.0"));
+        assert!(!allow("") && !allow("-cl-std=CL1.2"));
+        assert!(!allow("-cl-std=CL2.0 -cl-uniform-work-group-size"));
+    }
+}

@@ -1,0 +1,187 @@
+//! Checks what a builder holds, and takes the steps from there to a program.
+
+use std::{ffi::CString, sync::Arc};
+
+use super::{
+    Known, Linkable, Program,
+    builder::Recipe,
+    cache::Cache,
+    options,
+    source::{Source, invalid},
+    stage::Stage,
+    target::Target,
+};
+use crate::{Device, Result, Version, support::Requirement};
+
+pub(super) struct Plan<'a> {
+    recipe: &'a Recipe,
+    devices: Vec<Device>,
+    code: Code<'a>,
+    options: CString,
+}
+
+/// A program's own code, beside what it is linked with.
+enum Code<'a> {
+    None,
+    Source(Source),
+    Il(&'a [u8]),
+    Binaries(Vec<&'a [u8]>),
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(recipe: &'a Recipe) -> Result<Self> {
+        let code = Code::of(recipe)?;
+        let devices = devices_of(recipe)?;
+        for linkable in &recipe.linked {
+            recipe.context.check_member("a linked object", linkable.context())?;
+            if let Some(device) = devices.iter().find(|d| !linkable.0.devices.contains(d)) {
+                return Err(invalid(format!("a linked object is not compiled for {device}")));
+            }
+        }
+        let mut include_dirs = &[][..];
+        if let Code::Source(source) = &code {
+            include_dirs = &source.include_dirs;
+            if let Some(device) = devices.iter().find(|d| matches!(d.compiler_available(), Ok(false))) {
+                return Err(device.support().unsupported("building from source: it has no compiler"));
+            }
+        }
+        let options = options::for_compiler(&devices, recipe.standard, include_dirs, &recipe.options)?;
+        Ok(Self { recipe, devices, code, options })
+    }
+
+    pub(super) fn executable(self) -> Result<Program> {
+        let alone = self.recipe.linked.is_empty();
+        let (source, cache) = match &self.code {
+            Code::Source(source) if alone => {
+                let options = [&*self.options, &options::join(&self.recipe.link_options)?];
+                (Some(source), Cache::new(self.target(), source, &self.recipe.options, options))
+            }
+            _ => (None, None),
+        };
+        let mut known = Known::NOTHING;
+        if let Some(source) = source {
+            known.source = Some(source.text.clone());
+            let options = self.options.to_string_lossy();
+            known.non_uniform_groups = options::allow_non_uniform_groups(&options);
+        }
+        if let Some((stage, signatures)) = cache.as_ref().and_then(|c| c.load(&self.options)) {
+            return Ok(Program::new(stage, Known { signatures, cached: true, ..known }));
+        }
+        let stage = if alone && self.headers().is_empty() && self.recipe.link_options.is_empty() {
+            self.create()?.build(&self.options)?
+        } else {
+            self.link(None)?
+        };
+        let program = Program::new(stage, known);
+        if let Some(cache) = cache {
+            cache.save(&program);
+        }
+        Ok(program)
+    }
+
+    pub(super) fn object(self) -> Result<Linkable> {
+        if !self.recipe.linked.is_empty() || !self.recipe.link_options.is_empty() {
+            return Err(invalid("`compile` does not link: call `library` or `build`".into()));
+        }
+        self.require_linker()?;
+        Ok(Linkable(Arc::new(self.compile()?)))
+    }
+
+    pub(super) fn library(self) -> Result<Linkable> {
+        Ok(Linkable(Arc::new(self.link(Some("-create-library"))?)))
+    }
+
+    fn create(&self) -> Result<Stage> {
+        match &self.code {
+            Code::None => Err(invalid("the program has no source, IL or binary".into())),
+            Code::Source(source) => self.target().source(&source.text),
+            Code::Il(il) => {
+                // SAFETY: the caller of `ProgramBuilder::il` vouched for it.
+                let stage = unsafe { self.target().il(il) }?;
+                for (id, value) in &self.recipe.constants {
+                    stage.specialize(*id, value)?;
+                }
+                Ok(stage)
+            }
+            // SAFETY: the caller of `ProgramBuilder::binary` vouched for each.
+            Code::Binaries(binaries) => unsafe { self.target().binaries(binaries) },
+        }
+    }
+
+    fn compile(&self) -> Result<Stage> {
+        match self.code {
+            Code::Binaries(_) => self.create(),
+            _ => self.create()?.compile(&self.options, self.headers()),
+        }
+    }
+
+    fn link(&self, first_option: Option<&str>) -> Result<Stage> {
+        self.require_linker()?;
+        let only_linked = matches!(self.code, Code::None) && !self.recipe.linked.is_empty();
+        let own = if only_linked { None } else { Some(self.compile()?) };
+        let inputs: Vec<_> = own.iter().chain(self.recipe.linked.iter().map(|l| &*l.0)).collect();
+        let options = first_option.map(String::from).into_iter();
+        let options: Vec<_> = options.chain(self.recipe.link_options.iter().cloned()).collect();
+        self.target().link(&inputs, &options::join(&options)?)
+    }
+
+    fn require_linker(&self) -> Result<()> {
+        const WHAT: &str = "compiling and linking in separate steps, as embedded headers need too";
+        self.devices.iter().try_for_each(|device| {
+            device.support().require(&Requirement::version(WHAT, Version::V1_2))?;
+            if device.linker_available()? { Ok(()) } else { Err(device.support().unsupported(WHAT)) }
+        })
+    }
+
+    fn headers(&self) -> &[(String, String)] {
+        if let Code::Source(source) = &self.code { &source.headers } else { &[] }
+    }
+
+    fn target(&self) -> Target<'_> {
+        Target { context: &self.recipe.context, devices: &self.devices }
+    }
+}
+
+impl<'a> Code<'a> {
+    fn of(recipe: &'a Recipe) -> Result<Self> {
+        let Recipe { pieces, defines, headers, include_dirs, .. } = recipe;
+        let code = match (&pieces[..], &recipe.il, &recipe.binaries[..]) {
+            ([], None, []) => Self::None,
+            (_, None, []) => Self::Source(Source::assemble(pieces, defines, headers, include_dirs)?),
+            ([], Some(il), []) => Self::Il(il),
+            ([], None, binaries) => Self::Binaries(binaries.iter().map(|(_, b)| &b[..]).collect()),
+            _ => {
+                let message = "a program has source, IL or binaries, and not two of them: \
+                               `compile` one, and `link` it with the other";
+                return Err(invalid(message.into()));
+            }
+        };
+        let preprocesses = !(defines.is_empty() && headers.is_empty() && include_dirs.is_empty());
+        if preprocesses && !matches!(code, Self::Source(_)) {
+            return Err(invalid("defines, headers and include folders need a source".into()));
+        }
+        if !recipe.constants.is_empty() && !matches!(code, Self::Il(_)) {
+            return Err(invalid("specialization constants need IL; for source, use `define`".into()));
+        }
+        Ok(code)
+    }
+}
+
+fn devices_of(recipe: &Recipe) -> Result<Vec<Device>> {
+    let devices = match (&recipe.devices, &recipe.binaries[..]) {
+        (None, []) => recipe.context.devices().to_vec(),
+        (Some(devices), []) => devices.clone(),
+        (None, binaries) => binaries.iter().map(|(device, _)| device.clone()).collect(),
+        _ => return Err(invalid("binaries name their own devices: leave out `devices`".into())),
+    };
+    if devices.is_empty() {
+        return Err(invalid("the program is to be built for no device".into()));
+    }
+    for (index, device) in devices.iter().enumerate() {
+        recipe.context.check_device(device)?;
+        if devices[..index].contains(device) {
+            return Err(invalid(format!("the device {device} is named twice")));
+        }
+    }
+    Ok(devices)
+}
