@@ -1,4 +1,6 @@
 //! What the generated enums and flags have in common: they print their C names.
+//!
+//! With the feature `serde` they are serialised as that same text.
 
 use std::fmt;
 
@@ -29,7 +31,7 @@ macro_rules! open_enum {
             }
         }
 
-        $crate::named::common!($type($raw), write_value, $($member $c_name)*);
+        $crate::named::common!($type($raw), write_value, read_value, $($member $c_name)*);
     };
 }
 
@@ -50,12 +52,12 @@ macro_rules! flags {
             impl $type: $raw { $($(#[$($member_meta)*])* const $member = $value;)* }
         }
 
-        $crate::named::common!($type($raw), write_flags, $($member $c_name)*);
+        $crate::named::common!($type($raw), write_flags, read_flags, $($member $c_name)*);
     };
 }
 
 macro_rules! common {
-    ($type:ident($raw:ty), $write:ident, $($member:ident $c_name:ident)*) => {
+    ($type:ident($raw:ty), $write:ident, $read:ident, $($member:ident $c_name:ident)*) => {
         impl $type {
             const NAMES: $crate::named::Names = &[$((Self::$member.0 as i64, stringify!($c_name))),*];
 
@@ -95,6 +97,22 @@ macro_rules! common {
             }
         }
 
+        #[cfg(feature = "serde")]
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        #[cfg(feature = "serde")]
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let text = String::deserialize(deserializer)?;
+                let raw = $crate::named::$read(Self::NAMES, &text).and_then(|raw| raw.try_into().ok());
+                raw.map(Self).ok_or_else(|| $crate::named::not_a(stringify!($type), &text))
+            }
+        }
+
         $crate::info::integer_reply!($type: $raw => $type);
     };
 }
@@ -131,4 +149,82 @@ pub(crate) fn write_flags(names: Names, bits: i64, f: &mut fmt::Formatter<'_>) -
         parts.push(format!("{rest:#X}"));
     }
     f.pad(&parts.join(" | "))
+}
+
+#[cfg(feature = "serde")]
+pub(crate) fn read_value(names: Names, text: &str) -> Option<i64> {
+    match (names.iter().find(|(_, name)| *name == text), text.strip_prefix("0x")) {
+        (Some(&(value, _)), _) => Some(value),
+        (_, Some(digits)) => u64::from_str_radix(digits, 16).ok().map(u64::cast_signed),
+        _ => text.parse().ok(),
+    }
+}
+
+#[cfg(feature = "serde")]
+pub(crate) fn read_flags(names: Names, text: &str) -> Option<u64> {
+    let mut parts = text.split('|').map(|part| read_value(names, part.trim()));
+    parts.try_fold(0, |bits, part| Some(bits | part?.cast_unsigned()))
+}
+
+#[cfg(feature = "serde")]
+pub(crate) fn not_a<E: serde::de::Error>(type_name: &str, text: &str) -> E {
+    E::custom(format_args!("`{text}` is not a value of {type_name}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{
+        ErrorCode,
+        enums::ChannelOrder,
+        flags::{DeviceType, KernelArgTypeQualifier, MemFlags},
+    };
+
+    #[test]
+    fn enums_print_their_names_or_else_their_numbers() {
+        assert_eq!(format!("{:?}", ChannelOrder::SRGBA), "CL_sRGBA");
+        assert_eq!(format!("{:>6}", ChannelOrder::R), "  CL_R");
+        assert_eq!(ChannelOrder::from_raw(0xABC).to_string(), "0xABC");
+        assert_eq!(ErrorCode::from_raw(-30).name(), Some("CL_INVALID_VALUE"));
+        assert_eq!(ErrorCode::from_raw(-9999).to_string(), "-9999");
+    }
+
+    #[test]
+    fn flags_print_their_names_and_keep_other_bits() {
+        let odd = MemFlags::READ_ONLY | MemFlags::USE_HOST_PTR | MemFlags::from_raw(1 << 63);
+        assert_eq!(odd.to_string(), "CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR | 0x8000000000000000");
+        assert_eq!(DeviceType::ALL.to_string(), "CL_DEVICE_TYPE_ALL");
+        assert_eq!(KernelArgTypeQualifier::empty().to_string(), "CL_KERNEL_ARG_TYPE_NONE");
+        assert_eq!(MemFlags::empty().to_string(), "0x0");
+    }
+
+    #[cfg(feature = "serde")]
+    #[test]
+    fn serde_keeps_every_value() {
+        use serde::{
+            Deserialize, Serialize,
+            de::value::{Error, StrDeserializer},
+        };
+
+        /// Serde's own serialiser for plain text is a formatter.
+        struct Written<T>(T);
+        impl<T: Serialize> std::fmt::Display for Written<T> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.0.serialize(f)
+            }
+        }
+        let reader = StrDeserializer::<Error>::new;
+
+        let odd = MemFlags::READ_ONLY | MemFlags::from_raw(1 << 63);
+        let text = "CL_MEM_READ_ONLY | 0x8000000000000000";
+        assert_eq!(Written(odd).to_string(), text);
+        assert_eq!(MemFlags::deserialize(reader(text)), Ok(odd));
+        for (raw, text) in [(-30, "CL_INVALID_VALUE"), (-9999, "-9999"), (77, "0x4D")] {
+            assert_eq!(Written(ErrorCode::from_raw(raw)).to_string(), text);
+            assert_eq!(ErrorCode::deserialize(reader(text)), Ok(ErrorCode::from_raw(raw)));
+        }
+        for text in ["CL_FLOAT", "CL_R | CL_A", "0x100000000", ""] {
+            let error = ChannelOrder::deserialize(reader(text)).unwrap_err();
+            assert_eq!(error.to_string(), format!("`{text}` is not a value of ChannelOrder"));
+        }
+    }
 }

@@ -469,11 +469,11 @@ pub unsafe fn clGetPlatformIDs(
     platforms: *mut cl_platform_id,
     num_platforms: *mut cl_uint,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetPlatformIDs else {
+    let Some(clGetPlatformIDs) = crate::library::core().clGetPlatformIDs else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(num_entries, platforms, num_platforms) }
+    unsafe { clGetPlatformIDs(num_entries, platforms, num_platforms) }
 }
 
 /// [`clGetPlatformInfo`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPlatformInfo), from OpenCL 1.0.
@@ -488,12 +488,12 @@ pub unsafe fn clGetPlatformInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetPlatformInfo else {
+    let Some(clGetPlatformInfo) = crate::library::core().clGetPlatformInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clGetPlatformInfo(
             platform,
             param_name,
             param_value_size,
@@ -515,11 +515,11 @@ pub unsafe fn clGetDeviceIDs(
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetDeviceIDs else {
+    let Some(clGetDeviceIDs) = crate::library::core().clGetDeviceIDs else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(platform, device_type, num_entries, devices, num_devices) }
+    unsafe { clGetDeviceIDs(platform, device_type, num_entries, devices, num_devices) }
 }
 
 /// [`clGetDeviceInfo`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceInfo), from OpenCL 1.0.
@@ -534,12 +534,18 @@ pub unsafe fn clGetDeviceInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetDeviceInfo else {
+    let Some(clGetDeviceInfo) = crate::library::core().clGetDeviceInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(device, param_name, param_value_size, param_value, param_value_size_ret)
+        clGetDeviceInfo(
+            device,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 
@@ -555,11 +561,19 @@ pub unsafe fn clCreateSubDevices(
     out_devices: *mut cl_device_id,
     num_devices_ret: *mut cl_uint,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clCreateSubDevices else {
+    let Some(clCreateSubDevices) = crate::library::core().clCreateSubDevices else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(in_device, properties, num_devices, out_devices, num_devices_ret) }
+    unsafe {
+        clCreateSubDevices(
+            in_device,
+            properties,
+            num_devices,
+            out_devices,
+            num_devices_ret,
+        )
+    }
 }
 
 /// [`clRetainDevice`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainDevice), from OpenCL 1.2.
@@ -568,11 +582,11 @@ pub unsafe fn clCreateSubDevices(
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clRetainDevice(device: cl_device_id) -> cl_int {
-    let Some(function) = crate::library::core().clRetainDevice else {
+    let Some(clRetainDevice) = crate::library::core().clRetainDevice else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(device) }
+    unsafe { clRetainDevice(device) }
 }
 
 /// [`clReleaseDevice`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseDevice), from OpenCL 1.2.
@@ -581,11 +595,11 @@ pub unsafe fn clRetainDevice(device: cl_device_id) -> cl_int {
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clReleaseDevice(device: cl_device_id) -> cl_int {
-    let Some(function) = crate::library::core().clReleaseDevice else {
+    let Some(clReleaseDevice) = crate::library::core().clReleaseDevice else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(device) }
+    unsafe { clReleaseDevice(device) }
 }
 
 /// [`clSetDefaultDeviceCommandQueue`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetDefaultDeviceCommandQueue), from OpenCL 2.1.
@@ -598,11 +612,12 @@ pub unsafe fn clSetDefaultDeviceCommandQueue(
     device: cl_device_id,
     command_queue: cl_command_queue,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clSetDefaultDeviceCommandQueue else {
+    let Some(clSetDefaultDeviceCommandQueue) = crate::library::core()
+        .clSetDefaultDeviceCommandQueue else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, device, command_queue) }
+    unsafe { clSetDefaultDeviceCommandQueue(context, device, command_queue) }
 }
 
 /// [`clGetDeviceAndHostTimer`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceAndHostTimer), from OpenCL 2.1.
@@ -615,11 +630,12 @@ pub unsafe fn clGetDeviceAndHostTimer(
     device_timestamp: *mut cl_ulong,
     host_timestamp: *mut cl_ulong,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetDeviceAndHostTimer else {
+    let Some(clGetDeviceAndHostTimer) = crate::library::core().clGetDeviceAndHostTimer
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(device, device_timestamp, host_timestamp) }
+    unsafe { clGetDeviceAndHostTimer(device, device_timestamp, host_timestamp) }
 }
 
 /// [`clGetHostTimer`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetHostTimer), from OpenCL 2.1.
@@ -631,11 +647,11 @@ pub unsafe fn clGetHostTimer(
     device: cl_device_id,
     host_timestamp: *mut cl_ulong,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetHostTimer else {
+    let Some(clGetHostTimer) = crate::library::core().clGetHostTimer else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(device, host_timestamp) }
+    unsafe { clGetHostTimer(device, host_timestamp) }
 }
 
 /// [`clCreateContext`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateContext), from OpenCL 1.0.
@@ -658,7 +674,7 @@ pub unsafe fn clCreateContext(
     user_data: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_context {
-    let Some(function) = crate::library::core().clCreateContext else {
+    let Some(clCreateContext) = crate::library::core().clCreateContext else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -667,7 +683,14 @@ pub unsafe fn clCreateContext(
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(properties, num_devices, devices, pfn_notify, user_data, errcode_ret)
+        clCreateContext(
+            properties,
+            num_devices,
+            devices,
+            pfn_notify,
+            user_data,
+            errcode_ret,
+        )
     }
 }
 
@@ -690,7 +713,8 @@ pub unsafe fn clCreateContextFromType(
     user_data: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_context {
-    let Some(function) = crate::library::core().clCreateContextFromType else {
+    let Some(clCreateContextFromType) = crate::library::core().clCreateContextFromType
+    else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -698,7 +722,15 @@ pub unsafe fn clCreateContextFromType(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(properties, device_type, pfn_notify, user_data, errcode_ret) }
+    unsafe {
+        clCreateContextFromType(
+            properties,
+            device_type,
+            pfn_notify,
+            user_data,
+            errcode_ret,
+        )
+    }
 }
 
 /// [`clRetainContext`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainContext), from OpenCL 1.0.
@@ -707,11 +739,11 @@ pub unsafe fn clCreateContextFromType(
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clRetainContext(context: cl_context) -> cl_int {
-    let Some(function) = crate::library::core().clRetainContext else {
+    let Some(clRetainContext) = crate::library::core().clRetainContext else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context) }
+    unsafe { clRetainContext(context) }
 }
 
 /// [`clReleaseContext`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseContext), from OpenCL 1.0.
@@ -720,11 +752,11 @@ pub unsafe fn clRetainContext(context: cl_context) -> cl_int {
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clReleaseContext(context: cl_context) -> cl_int {
-    let Some(function) = crate::library::core().clReleaseContext else {
+    let Some(clReleaseContext) = crate::library::core().clReleaseContext else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context) }
+    unsafe { clReleaseContext(context) }
 }
 
 /// [`clGetContextInfo`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetContextInfo), from OpenCL 1.0.
@@ -739,12 +771,12 @@ pub unsafe fn clGetContextInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetContextInfo else {
+    let Some(clGetContextInfo) = crate::library::core().clGetContextInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clGetContextInfo(
             context,
             param_name,
             param_value_size,
@@ -766,11 +798,12 @@ pub unsafe fn clSetContextDestructorCallback(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clSetContextDestructorCallback else {
+    let Some(clSetContextDestructorCallback) = crate::library::core()
+        .clSetContextDestructorCallback else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, pfn_notify, user_data) }
+    unsafe { clSetContextDestructorCallback(context, pfn_notify, user_data) }
 }
 
 /// [`clCreateCommandQueueWithProperties`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateCommandQueueWithProperties), from OpenCL 2.0.
@@ -784,7 +817,8 @@ pub unsafe fn clCreateCommandQueueWithProperties(
     properties: *const cl_queue_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue {
-    let Some(function) = crate::library::core().clCreateCommandQueueWithProperties else {
+    let Some(clCreateCommandQueueWithProperties) = crate::library::core()
+        .clCreateCommandQueueWithProperties else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -792,7 +826,9 @@ pub unsafe fn clCreateCommandQueueWithProperties(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, device, properties, errcode_ret) }
+    unsafe {
+        clCreateCommandQueueWithProperties(context, device, properties, errcode_ret)
+    }
 }
 
 /// [`clRetainCommandQueue`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainCommandQueue), from OpenCL 1.0.
@@ -801,11 +837,11 @@ pub unsafe fn clCreateCommandQueueWithProperties(
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clRetainCommandQueue(command_queue: cl_command_queue) -> cl_int {
-    let Some(function) = crate::library::core().clRetainCommandQueue else {
+    let Some(clRetainCommandQueue) = crate::library::core().clRetainCommandQueue else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(command_queue) }
+    unsafe { clRetainCommandQueue(command_queue) }
 }
 
 /// [`clReleaseCommandQueue`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseCommandQueue), from OpenCL 1.0.
@@ -814,11 +850,11 @@ pub unsafe fn clRetainCommandQueue(command_queue: cl_command_queue) -> cl_int {
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clReleaseCommandQueue(command_queue: cl_command_queue) -> cl_int {
-    let Some(function) = crate::library::core().clReleaseCommandQueue else {
+    let Some(clReleaseCommandQueue) = crate::library::core().clReleaseCommandQueue else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(command_queue) }
+    unsafe { clReleaseCommandQueue(command_queue) }
 }
 
 /// [`clGetCommandQueueInfo`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetCommandQueueInfo), from OpenCL 1.0.
@@ -833,12 +869,12 @@ pub unsafe fn clGetCommandQueueInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetCommandQueueInfo else {
+    let Some(clGetCommandQueueInfo) = crate::library::core().clGetCommandQueueInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clGetCommandQueueInfo(
             command_queue,
             param_name,
             param_value_size,
@@ -860,7 +896,7 @@ pub unsafe fn clCreateBuffer(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    let Some(function) = crate::library::core().clCreateBuffer else {
+    let Some(clCreateBuffer) = crate::library::core().clCreateBuffer else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -868,7 +904,7 @@ pub unsafe fn clCreateBuffer(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, flags, size, host_ptr, errcode_ret) }
+    unsafe { clCreateBuffer(context, flags, size, host_ptr, errcode_ret) }
 }
 
 /// [`clCreateBufferWithProperties`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBufferWithProperties), from OpenCL 3.0.
@@ -884,7 +920,8 @@ pub unsafe fn clCreateBufferWithProperties(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    let Some(function) = crate::library::core().clCreateBufferWithProperties else {
+    let Some(clCreateBufferWithProperties) = crate::library::core()
+        .clCreateBufferWithProperties else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -892,7 +929,16 @@ pub unsafe fn clCreateBufferWithProperties(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, properties, flags, size, host_ptr, errcode_ret) }
+    unsafe {
+        clCreateBufferWithProperties(
+            context,
+            properties,
+            flags,
+            size,
+            host_ptr,
+            errcode_ret,
+        )
+    }
 }
 
 /// [`clCreateSubBuffer`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSubBuffer), from OpenCL 1.1.
@@ -907,7 +953,7 @@ pub unsafe fn clCreateSubBuffer(
     buffer_create_info: *const c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    let Some(function) = crate::library::core().clCreateSubBuffer else {
+    let Some(clCreateSubBuffer) = crate::library::core().clCreateSubBuffer else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -916,7 +962,13 @@ pub unsafe fn clCreateSubBuffer(
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(buffer, flags, buffer_create_type, buffer_create_info, errcode_ret)
+        clCreateSubBuffer(
+            buffer,
+            flags,
+            buffer_create_type,
+            buffer_create_info,
+            errcode_ret,
+        )
     }
 }
 
@@ -933,7 +985,7 @@ pub unsafe fn clCreateImage(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    let Some(function) = crate::library::core().clCreateImage else {
+    let Some(clCreateImage) = crate::library::core().clCreateImage else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -941,7 +993,9 @@ pub unsafe fn clCreateImage(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, flags, image_format, image_desc, host_ptr, errcode_ret) }
+    unsafe {
+        clCreateImage(context, flags, image_format, image_desc, host_ptr, errcode_ret)
+    }
 }
 
 /// [`clCreateImageWithProperties`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImageWithProperties), from OpenCL 3.0.
@@ -958,7 +1012,8 @@ pub unsafe fn clCreateImageWithProperties(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    let Some(function) = crate::library::core().clCreateImageWithProperties else {
+    let Some(clCreateImageWithProperties) = crate::library::core()
+        .clCreateImageWithProperties else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -967,7 +1022,7 @@ pub unsafe fn clCreateImageWithProperties(
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clCreateImageWithProperties(
             context,
             properties,
             flags,
@@ -992,7 +1047,7 @@ pub unsafe fn clCreatePipe(
     properties: *const cl_pipe_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    let Some(function) = crate::library::core().clCreatePipe else {
+    let Some(clCreatePipe) = crate::library::core().clCreatePipe else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -1001,7 +1056,7 @@ pub unsafe fn clCreatePipe(
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clCreatePipe(
             context,
             flags,
             pipe_packet_size,
@@ -1018,11 +1073,11 @@ pub unsafe fn clCreatePipe(
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clRetainMemObject(memobj: cl_mem) -> cl_int {
-    let Some(function) = crate::library::core().clRetainMemObject else {
+    let Some(clRetainMemObject) = crate::library::core().clRetainMemObject else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(memobj) }
+    unsafe { clRetainMemObject(memobj) }
 }
 
 /// [`clReleaseMemObject`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseMemObject), from OpenCL 1.0.
@@ -1031,11 +1086,11 @@ pub unsafe fn clRetainMemObject(memobj: cl_mem) -> cl_int {
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clReleaseMemObject(memobj: cl_mem) -> cl_int {
-    let Some(function) = crate::library::core().clReleaseMemObject else {
+    let Some(clReleaseMemObject) = crate::library::core().clReleaseMemObject else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(memobj) }
+    unsafe { clReleaseMemObject(memobj) }
 }
 
 /// [`clGetSupportedImageFormats`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetSupportedImageFormats), from OpenCL 1.0.
@@ -1051,12 +1106,13 @@ pub unsafe fn clGetSupportedImageFormats(
     image_formats: *mut cl_image_format,
     num_image_formats: *mut cl_uint,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetSupportedImageFormats else {
+    let Some(clGetSupportedImageFormats) = crate::library::core()
+        .clGetSupportedImageFormats else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clGetSupportedImageFormats(
             context,
             flags,
             image_type,
@@ -1079,12 +1135,18 @@ pub unsafe fn clGetMemObjectInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetMemObjectInfo else {
+    let Some(clGetMemObjectInfo) = crate::library::core().clGetMemObjectInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(memobj, param_name, param_value_size, param_value, param_value_size_ret)
+        clGetMemObjectInfo(
+            memobj,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 
@@ -1100,12 +1162,18 @@ pub unsafe fn clGetImageInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetImageInfo else {
+    let Some(clGetImageInfo) = crate::library::core().clGetImageInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(image, param_name, param_value_size, param_value, param_value_size_ret)
+        clGetImageInfo(
+            image,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 
@@ -1121,12 +1189,18 @@ pub unsafe fn clGetPipeInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetPipeInfo else {
+    let Some(clGetPipeInfo) = crate::library::core().clGetPipeInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(pipe, param_name, param_value_size, param_value, param_value_size_ret)
+        clGetPipeInfo(
+            pipe,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 
@@ -1142,11 +1216,12 @@ pub unsafe fn clSetMemObjectDestructorCallback(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clSetMemObjectDestructorCallback else {
+    let Some(clSetMemObjectDestructorCallback) = crate::library::core()
+        .clSetMemObjectDestructorCallback else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(memobj, pfn_notify, user_data) }
+    unsafe { clSetMemObjectDestructorCallback(memobj, pfn_notify, user_data) }
 }
 
 /// [`clSVMAlloc`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSVMAlloc), from OpenCL 2.0.
@@ -1160,11 +1235,11 @@ pub unsafe fn clSVMAlloc(
     size: usize,
     alignment: cl_uint,
 ) -> *mut c_void {
-    let Some(function) = crate::library::core().clSVMAlloc else {
+    let Some(clSVMAlloc) = crate::library::core().clSVMAlloc else {
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, flags, size, alignment) }
+    unsafe { clSVMAlloc(context, flags, size, alignment) }
 }
 
 /// [`clSVMFree`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSVMFree), from OpenCL 2.0.
@@ -1173,11 +1248,11 @@ pub unsafe fn clSVMAlloc(
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clSVMFree(context: cl_context, svm_pointer: *mut c_void) {
-    let Some(function) = crate::library::core().clSVMFree else {
+    let Some(clSVMFree) = crate::library::core().clSVMFree else {
         return;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, svm_pointer) }
+    unsafe { clSVMFree(context, svm_pointer) }
 }
 
 /// [`clCreateSamplerWithProperties`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSamplerWithProperties), from OpenCL 2.0.
@@ -1190,7 +1265,8 @@ pub unsafe fn clCreateSamplerWithProperties(
     sampler_properties: *const cl_sampler_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_sampler {
-    let Some(function) = crate::library::core().clCreateSamplerWithProperties else {
+    let Some(clCreateSamplerWithProperties) = crate::library::core()
+        .clCreateSamplerWithProperties else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -1198,7 +1274,7 @@ pub unsafe fn clCreateSamplerWithProperties(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, sampler_properties, errcode_ret) }
+    unsafe { clCreateSamplerWithProperties(context, sampler_properties, errcode_ret) }
 }
 
 /// [`clRetainSampler`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainSampler), from OpenCL 1.0.
@@ -1207,11 +1283,11 @@ pub unsafe fn clCreateSamplerWithProperties(
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clRetainSampler(sampler: cl_sampler) -> cl_int {
-    let Some(function) = crate::library::core().clRetainSampler else {
+    let Some(clRetainSampler) = crate::library::core().clRetainSampler else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(sampler) }
+    unsafe { clRetainSampler(sampler) }
 }
 
 /// [`clReleaseSampler`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseSampler), from OpenCL 1.0.
@@ -1220,11 +1296,11 @@ pub unsafe fn clRetainSampler(sampler: cl_sampler) -> cl_int {
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clReleaseSampler(sampler: cl_sampler) -> cl_int {
-    let Some(function) = crate::library::core().clReleaseSampler else {
+    let Some(clReleaseSampler) = crate::library::core().clReleaseSampler else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(sampler) }
+    unsafe { clReleaseSampler(sampler) }
 }
 
 /// [`clGetSamplerInfo`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetSamplerInfo), from OpenCL 1.0.
@@ -1239,12 +1315,12 @@ pub unsafe fn clGetSamplerInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetSamplerInfo else {
+    let Some(clGetSamplerInfo) = crate::library::core().clGetSamplerInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clGetSamplerInfo(
             sampler,
             param_name,
             param_value_size,
@@ -1266,7 +1342,8 @@ pub unsafe fn clCreateProgramWithSource(
     lengths: *const usize,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
-    let Some(function) = crate::library::core().clCreateProgramWithSource else {
+    let Some(clCreateProgramWithSource) = crate::library::core()
+        .clCreateProgramWithSource else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -1274,7 +1351,7 @@ pub unsafe fn clCreateProgramWithSource(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, count, strings, lengths, errcode_ret) }
+    unsafe { clCreateProgramWithSource(context, count, strings, lengths, errcode_ret) }
 }
 
 /// [`clCreateProgramWithBinary`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithBinary), from OpenCL 1.0.
@@ -1291,7 +1368,8 @@ pub unsafe fn clCreateProgramWithBinary(
     binary_status: *mut cl_int,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
-    let Some(function) = crate::library::core().clCreateProgramWithBinary else {
+    let Some(clCreateProgramWithBinary) = crate::library::core()
+        .clCreateProgramWithBinary else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -1300,7 +1378,7 @@ pub unsafe fn clCreateProgramWithBinary(
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clCreateProgramWithBinary(
             context,
             num_devices,
             device_list,
@@ -1324,7 +1402,8 @@ pub unsafe fn clCreateProgramWithBuiltInKernels(
     kernel_names: *const c_char,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
-    let Some(function) = crate::library::core().clCreateProgramWithBuiltInKernels else {
+    let Some(clCreateProgramWithBuiltInKernels) = crate::library::core()
+        .clCreateProgramWithBuiltInKernels else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -1332,7 +1411,15 @@ pub unsafe fn clCreateProgramWithBuiltInKernels(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, num_devices, device_list, kernel_names, errcode_ret) }
+    unsafe {
+        clCreateProgramWithBuiltInKernels(
+            context,
+            num_devices,
+            device_list,
+            kernel_names,
+            errcode_ret,
+        )
+    }
 }
 
 /// [`clCreateProgramWithIL`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithIL), from OpenCL 2.1.
@@ -1346,7 +1433,7 @@ pub unsafe fn clCreateProgramWithIL(
     length: usize,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
-    let Some(function) = crate::library::core().clCreateProgramWithIL else {
+    let Some(clCreateProgramWithIL) = crate::library::core().clCreateProgramWithIL else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -1354,7 +1441,7 @@ pub unsafe fn clCreateProgramWithIL(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, il, length, errcode_ret) }
+    unsafe { clCreateProgramWithIL(context, il, length, errcode_ret) }
 }
 
 /// [`clRetainProgram`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainProgram), from OpenCL 1.0.
@@ -1363,11 +1450,11 @@ pub unsafe fn clCreateProgramWithIL(
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clRetainProgram(program: cl_program) -> cl_int {
-    let Some(function) = crate::library::core().clRetainProgram else {
+    let Some(clRetainProgram) = crate::library::core().clRetainProgram else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(program) }
+    unsafe { clRetainProgram(program) }
 }
 
 /// [`clReleaseProgram`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseProgram), from OpenCL 1.0.
@@ -1376,11 +1463,11 @@ pub unsafe fn clRetainProgram(program: cl_program) -> cl_int {
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clReleaseProgram(program: cl_program) -> cl_int {
-    let Some(function) = crate::library::core().clReleaseProgram else {
+    let Some(clReleaseProgram) = crate::library::core().clReleaseProgram else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(program) }
+    unsafe { clReleaseProgram(program) }
 }
 
 /// [`clBuildProgram`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clBuildProgram), from OpenCL 1.0.
@@ -1398,12 +1485,12 @@ pub unsafe fn clBuildProgram(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clBuildProgram else {
+    let Some(clBuildProgram) = crate::library::core().clBuildProgram else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(program, num_devices, device_list, options, pfn_notify, user_data)
+        clBuildProgram(program, num_devices, device_list, options, pfn_notify, user_data)
     }
 }
 
@@ -1425,12 +1512,12 @@ pub unsafe fn clCompileProgram(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clCompileProgram else {
+    let Some(clCompileProgram) = crate::library::core().clCompileProgram else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clCompileProgram(
             program,
             num_devices,
             device_list,
@@ -1462,7 +1549,7 @@ pub unsafe fn clLinkProgram(
     user_data: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
-    let Some(function) = crate::library::core().clLinkProgram else {
+    let Some(clLinkProgram) = crate::library::core().clLinkProgram else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -1471,7 +1558,7 @@ pub unsafe fn clLinkProgram(
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clLinkProgram(
             context,
             num_devices,
             device_list,
@@ -1497,11 +1584,12 @@ pub unsafe fn clSetProgramReleaseCallback(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clSetProgramReleaseCallback else {
+    let Some(clSetProgramReleaseCallback) = crate::library::core()
+        .clSetProgramReleaseCallback else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(program, pfn_notify, user_data) }
+    unsafe { clSetProgramReleaseCallback(program, pfn_notify, user_data) }
 }
 
 /// [`clSetProgramSpecializationConstant`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetProgramSpecializationConstant), from OpenCL 2.2.
@@ -1515,11 +1603,14 @@ pub unsafe fn clSetProgramSpecializationConstant(
     spec_size: usize,
     spec_value: *const c_void,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clSetProgramSpecializationConstant else {
+    let Some(clSetProgramSpecializationConstant) = crate::library::core()
+        .clSetProgramSpecializationConstant else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(program, spec_id, spec_size, spec_value) }
+    unsafe {
+        clSetProgramSpecializationConstant(program, spec_id, spec_size, spec_value)
+    }
 }
 
 /// [`clUnloadPlatformCompiler`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clUnloadPlatformCompiler), from OpenCL 1.2.
@@ -1528,11 +1619,12 @@ pub unsafe fn clSetProgramSpecializationConstant(
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clUnloadPlatformCompiler(platform: cl_platform_id) -> cl_int {
-    let Some(function) = crate::library::core().clUnloadPlatformCompiler else {
+    let Some(clUnloadPlatformCompiler) = crate::library::core().clUnloadPlatformCompiler
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(platform) }
+    unsafe { clUnloadPlatformCompiler(platform) }
 }
 
 /// [`clGetProgramInfo`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetProgramInfo), from OpenCL 1.0.
@@ -1547,12 +1639,12 @@ pub unsafe fn clGetProgramInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetProgramInfo else {
+    let Some(clGetProgramInfo) = crate::library::core().clGetProgramInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clGetProgramInfo(
             program,
             param_name,
             param_value_size,
@@ -1575,12 +1667,12 @@ pub unsafe fn clGetProgramBuildInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetProgramBuildInfo else {
+    let Some(clGetProgramBuildInfo) = crate::library::core().clGetProgramBuildInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clGetProgramBuildInfo(
             program,
             device,
             param_name,
@@ -1601,7 +1693,7 @@ pub unsafe fn clCreateKernel(
     kernel_name: *const c_char,
     errcode_ret: *mut cl_int,
 ) -> cl_kernel {
-    let Some(function) = crate::library::core().clCreateKernel else {
+    let Some(clCreateKernel) = crate::library::core().clCreateKernel else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -1609,7 +1701,7 @@ pub unsafe fn clCreateKernel(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(program, kernel_name, errcode_ret) }
+    unsafe { clCreateKernel(program, kernel_name, errcode_ret) }
 }
 
 /// [`clCreateKernelsInProgram`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateKernelsInProgram), from OpenCL 1.0.
@@ -1623,11 +1715,12 @@ pub unsafe fn clCreateKernelsInProgram(
     kernels: *mut cl_kernel,
     num_kernels_ret: *mut cl_uint,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clCreateKernelsInProgram else {
+    let Some(clCreateKernelsInProgram) = crate::library::core().clCreateKernelsInProgram
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(program, num_kernels, kernels, num_kernels_ret) }
+    unsafe { clCreateKernelsInProgram(program, num_kernels, kernels, num_kernels_ret) }
 }
 
 /// [`clCloneKernel`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCloneKernel), from OpenCL 2.1.
@@ -1639,7 +1732,7 @@ pub unsafe fn clCloneKernel(
     source_kernel: cl_kernel,
     errcode_ret: *mut cl_int,
 ) -> cl_kernel {
-    let Some(function) = crate::library::core().clCloneKernel else {
+    let Some(clCloneKernel) = crate::library::core().clCloneKernel else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -1647,7 +1740,7 @@ pub unsafe fn clCloneKernel(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(source_kernel, errcode_ret) }
+    unsafe { clCloneKernel(source_kernel, errcode_ret) }
 }
 
 /// [`clRetainKernel`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainKernel), from OpenCL 1.0.
@@ -1656,11 +1749,11 @@ pub unsafe fn clCloneKernel(
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clRetainKernel(kernel: cl_kernel) -> cl_int {
-    let Some(function) = crate::library::core().clRetainKernel else {
+    let Some(clRetainKernel) = crate::library::core().clRetainKernel else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(kernel) }
+    unsafe { clRetainKernel(kernel) }
 }
 
 /// [`clReleaseKernel`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseKernel), from OpenCL 1.0.
@@ -1669,11 +1762,11 @@ pub unsafe fn clRetainKernel(kernel: cl_kernel) -> cl_int {
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clReleaseKernel(kernel: cl_kernel) -> cl_int {
-    let Some(function) = crate::library::core().clReleaseKernel else {
+    let Some(clReleaseKernel) = crate::library::core().clReleaseKernel else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(kernel) }
+    unsafe { clReleaseKernel(kernel) }
 }
 
 /// [`clSetKernelArg`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArg), from OpenCL 1.0.
@@ -1687,11 +1780,11 @@ pub unsafe fn clSetKernelArg(
     arg_size: usize,
     arg_value: *const c_void,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clSetKernelArg else {
+    let Some(clSetKernelArg) = crate::library::core().clSetKernelArg else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(kernel, arg_index, arg_size, arg_value) }
+    unsafe { clSetKernelArg(kernel, arg_index, arg_size, arg_value) }
 }
 
 /// [`clSetKernelArgSVMPointer`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArgSVMPointer), from OpenCL 2.0.
@@ -1704,11 +1797,12 @@ pub unsafe fn clSetKernelArgSVMPointer(
     arg_index: cl_uint,
     arg_value: *const c_void,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clSetKernelArgSVMPointer else {
+    let Some(clSetKernelArgSVMPointer) = crate::library::core().clSetKernelArgSVMPointer
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(kernel, arg_index, arg_value) }
+    unsafe { clSetKernelArgSVMPointer(kernel, arg_index, arg_value) }
 }
 
 /// [`clSetKernelExecInfo`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelExecInfo), from OpenCL 2.0.
@@ -1722,11 +1816,11 @@ pub unsafe fn clSetKernelExecInfo(
     param_value_size: usize,
     param_value: *const c_void,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clSetKernelExecInfo else {
+    let Some(clSetKernelExecInfo) = crate::library::core().clSetKernelExecInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(kernel, param_name, param_value_size, param_value) }
+    unsafe { clSetKernelExecInfo(kernel, param_name, param_value_size, param_value) }
 }
 
 /// [`clGetKernelInfo`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelInfo), from OpenCL 1.0.
@@ -1741,12 +1835,18 @@ pub unsafe fn clGetKernelInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetKernelInfo else {
+    let Some(clGetKernelInfo) = crate::library::core().clGetKernelInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(kernel, param_name, param_value_size, param_value, param_value_size_ret)
+        clGetKernelInfo(
+            kernel,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 
@@ -1763,12 +1863,12 @@ pub unsafe fn clGetKernelArgInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetKernelArgInfo else {
+    let Some(clGetKernelArgInfo) = crate::library::core().clGetKernelArgInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clGetKernelArgInfo(
             kernel,
             arg_index,
             param_name,
@@ -1792,12 +1892,13 @@ pub unsafe fn clGetKernelWorkGroupInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetKernelWorkGroupInfo else {
+    let Some(clGetKernelWorkGroupInfo) = crate::library::core().clGetKernelWorkGroupInfo
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clGetKernelWorkGroupInfo(
             kernel,
             device,
             param_name,
@@ -1823,12 +1924,13 @@ pub unsafe fn clGetKernelSubGroupInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetKernelSubGroupInfo else {
+    let Some(clGetKernelSubGroupInfo) = crate::library::core().clGetKernelSubGroupInfo
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clGetKernelSubGroupInfo(
             kernel,
             device,
             param_name,
@@ -1854,12 +1956,13 @@ pub unsafe fn clGetKernelSuggestedLocalWorkSize(
     global_work_size: *const usize,
     suggested_local_work_size: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetKernelSuggestedLocalWorkSize else {
+    let Some(clGetKernelSuggestedLocalWorkSize) = crate::library::core()
+        .clGetKernelSuggestedLocalWorkSize else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clGetKernelSuggestedLocalWorkSize(
             command_queue,
             kernel,
             work_dim,
@@ -1879,11 +1982,11 @@ pub unsafe fn clWaitForEvents(
     num_events: cl_uint,
     event_list: *const cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clWaitForEvents else {
+    let Some(clWaitForEvents) = crate::library::core().clWaitForEvents else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(num_events, event_list) }
+    unsafe { clWaitForEvents(num_events, event_list) }
 }
 
 /// [`clGetEventInfo`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetEventInfo), from OpenCL 1.0.
@@ -1898,12 +2001,18 @@ pub unsafe fn clGetEventInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetEventInfo else {
+    let Some(clGetEventInfo) = crate::library::core().clGetEventInfo else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(event, param_name, param_value_size, param_value, param_value_size_ret)
+        clGetEventInfo(
+            event,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 
@@ -1916,7 +2025,7 @@ pub unsafe fn clCreateUserEvent(
     context: cl_context,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
-    let Some(function) = crate::library::core().clCreateUserEvent else {
+    let Some(clCreateUserEvent) = crate::library::core().clCreateUserEvent else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -1924,7 +2033,7 @@ pub unsafe fn clCreateUserEvent(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, errcode_ret) }
+    unsafe { clCreateUserEvent(context, errcode_ret) }
 }
 
 /// [`clRetainEvent`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainEvent), from OpenCL 1.0.
@@ -1933,11 +2042,11 @@ pub unsafe fn clCreateUserEvent(
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clRetainEvent(event: cl_event) -> cl_int {
-    let Some(function) = crate::library::core().clRetainEvent else {
+    let Some(clRetainEvent) = crate::library::core().clRetainEvent else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(event) }
+    unsafe { clRetainEvent(event) }
 }
 
 /// [`clReleaseEvent`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseEvent), from OpenCL 1.0.
@@ -1946,11 +2055,11 @@ pub unsafe fn clRetainEvent(event: cl_event) -> cl_int {
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clReleaseEvent(event: cl_event) -> cl_int {
-    let Some(function) = crate::library::core().clReleaseEvent else {
+    let Some(clReleaseEvent) = crate::library::core().clReleaseEvent else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(event) }
+    unsafe { clReleaseEvent(event) }
 }
 
 /// [`clSetUserEventStatus`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetUserEventStatus), from OpenCL 1.1.
@@ -1959,11 +2068,11 @@ pub unsafe fn clReleaseEvent(event: cl_event) -> cl_int {
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clSetUserEventStatus(event: cl_event, execution_status: cl_int) -> cl_int {
-    let Some(function) = crate::library::core().clSetUserEventStatus else {
+    let Some(clSetUserEventStatus) = crate::library::core().clSetUserEventStatus else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(event, execution_status) }
+    unsafe { clSetUserEventStatus(event, execution_status) }
 }
 
 /// [`clSetEventCallback`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetEventCallback), from OpenCL 1.1.
@@ -1983,11 +2092,13 @@ pub unsafe fn clSetEventCallback(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clSetEventCallback else {
+    let Some(clSetEventCallback) = crate::library::core().clSetEventCallback else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(event, command_exec_callback_type, pfn_notify, user_data) }
+    unsafe {
+        clSetEventCallback(event, command_exec_callback_type, pfn_notify, user_data)
+    }
 }
 
 /// [`clGetEventProfilingInfo`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetEventProfilingInfo), from OpenCL 1.0.
@@ -2002,12 +2113,19 @@ pub unsafe fn clGetEventProfilingInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clGetEventProfilingInfo else {
+    let Some(clGetEventProfilingInfo) = crate::library::core().clGetEventProfilingInfo
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(event, param_name, param_value_size, param_value, param_value_size_ret)
+        clGetEventProfilingInfo(
+            event,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        )
     }
 }
 
@@ -2017,11 +2135,11 @@ pub unsafe fn clGetEventProfilingInfo(
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clFlush(command_queue: cl_command_queue) -> cl_int {
-    let Some(function) = crate::library::core().clFlush else {
+    let Some(clFlush) = crate::library::core().clFlush else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(command_queue) }
+    unsafe { clFlush(command_queue) }
 }
 
 /// [`clFinish`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clFinish), from OpenCL 1.0.
@@ -2030,11 +2148,11 @@ pub unsafe fn clFlush(command_queue: cl_command_queue) -> cl_int {
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clFinish(command_queue: cl_command_queue) -> cl_int {
-    let Some(function) = crate::library::core().clFinish else {
+    let Some(clFinish) = crate::library::core().clFinish else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(command_queue) }
+    unsafe { clFinish(command_queue) }
 }
 
 /// [`clEnqueueReadBuffer`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBuffer), from OpenCL 1.0.
@@ -2053,12 +2171,12 @@ pub unsafe fn clEnqueueReadBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueReadBuffer else {
+    let Some(clEnqueueReadBuffer) = crate::library::core().clEnqueueReadBuffer else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueReadBuffer(
             command_queue,
             buffer,
             blocking_read,
@@ -2093,12 +2211,13 @@ pub unsafe fn clEnqueueReadBufferRect(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueReadBufferRect else {
+    let Some(clEnqueueReadBufferRect) = crate::library::core().clEnqueueReadBufferRect
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueReadBufferRect(
             command_queue,
             buffer,
             blocking_read,
@@ -2133,12 +2252,12 @@ pub unsafe fn clEnqueueWriteBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueWriteBuffer else {
+    let Some(clEnqueueWriteBuffer) = crate::library::core().clEnqueueWriteBuffer else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueWriteBuffer(
             command_queue,
             buffer,
             blocking_write,
@@ -2173,12 +2292,13 @@ pub unsafe fn clEnqueueWriteBufferRect(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueWriteBufferRect else {
+    let Some(clEnqueueWriteBufferRect) = crate::library::core().clEnqueueWriteBufferRect
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueWriteBufferRect(
             command_queue,
             buffer,
             blocking_write,
@@ -2213,12 +2333,12 @@ pub unsafe fn clEnqueueFillBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueFillBuffer else {
+    let Some(clEnqueueFillBuffer) = crate::library::core().clEnqueueFillBuffer else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueFillBuffer(
             command_queue,
             buffer,
             pattern,
@@ -2248,12 +2368,12 @@ pub unsafe fn clEnqueueCopyBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueCopyBuffer else {
+    let Some(clEnqueueCopyBuffer) = crate::library::core().clEnqueueCopyBuffer else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueCopyBuffer(
             command_queue,
             src_buffer,
             dst_buffer,
@@ -2287,12 +2407,13 @@ pub unsafe fn clEnqueueCopyBufferRect(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueCopyBufferRect else {
+    let Some(clEnqueueCopyBufferRect) = crate::library::core().clEnqueueCopyBufferRect
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueCopyBufferRect(
             command_queue,
             src_buffer,
             dst_buffer,
@@ -2328,12 +2449,12 @@ pub unsafe fn clEnqueueReadImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueReadImage else {
+    let Some(clEnqueueReadImage) = crate::library::core().clEnqueueReadImage else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueReadImage(
             command_queue,
             image,
             blocking_read,
@@ -2367,12 +2488,12 @@ pub unsafe fn clEnqueueWriteImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueWriteImage else {
+    let Some(clEnqueueWriteImage) = crate::library::core().clEnqueueWriteImage else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueWriteImage(
             command_queue,
             image,
             blocking_write,
@@ -2403,12 +2524,12 @@ pub unsafe fn clEnqueueFillImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueFillImage else {
+    let Some(clEnqueueFillImage) = crate::library::core().clEnqueueFillImage else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueFillImage(
             command_queue,
             image,
             fill_color,
@@ -2437,12 +2558,12 @@ pub unsafe fn clEnqueueCopyImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueCopyImage else {
+    let Some(clEnqueueCopyImage) = crate::library::core().clEnqueueCopyImage else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueCopyImage(
             command_queue,
             src_image,
             dst_image,
@@ -2472,12 +2593,13 @@ pub unsafe fn clEnqueueCopyImageToBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueCopyImageToBuffer else {
+    let Some(clEnqueueCopyImageToBuffer) = crate::library::core()
+        .clEnqueueCopyImageToBuffer else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueCopyImageToBuffer(
             command_queue,
             src_image,
             dst_buffer,
@@ -2507,12 +2629,13 @@ pub unsafe fn clEnqueueCopyBufferToImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueCopyBufferToImage else {
+    let Some(clEnqueueCopyBufferToImage) = crate::library::core()
+        .clEnqueueCopyBufferToImage else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueCopyBufferToImage(
             command_queue,
             src_buffer,
             dst_image,
@@ -2543,7 +2666,7 @@ pub unsafe fn clEnqueueMapBuffer(
     event: *mut cl_event,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
-    let Some(function) = crate::library::core().clEnqueueMapBuffer else {
+    let Some(clEnqueueMapBuffer) = crate::library::core().clEnqueueMapBuffer else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -2552,7 +2675,7 @@ pub unsafe fn clEnqueueMapBuffer(
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueMapBuffer(
             command_queue,
             buffer,
             blocking_map,
@@ -2586,7 +2709,7 @@ pub unsafe fn clEnqueueMapImage(
     event: *mut cl_event,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
-    let Some(function) = crate::library::core().clEnqueueMapImage else {
+    let Some(clEnqueueMapImage) = crate::library::core().clEnqueueMapImage else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -2595,7 +2718,7 @@ pub unsafe fn clEnqueueMapImage(
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueMapImage(
             command_queue,
             image,
             blocking_map,
@@ -2625,12 +2748,13 @@ pub unsafe fn clEnqueueUnmapMemObject(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueUnmapMemObject else {
+    let Some(clEnqueueUnmapMemObject) = crate::library::core().clEnqueueUnmapMemObject
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueUnmapMemObject(
             command_queue,
             memobj,
             mapped_ptr,
@@ -2655,12 +2779,13 @@ pub unsafe fn clEnqueueMigrateMemObjects(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueMigrateMemObjects else {
+    let Some(clEnqueueMigrateMemObjects) = crate::library::core()
+        .clEnqueueMigrateMemObjects else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueMigrateMemObjects(
             command_queue,
             num_mem_objects,
             mem_objects,
@@ -2688,12 +2813,13 @@ pub unsafe fn clEnqueueNDRangeKernel(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueNDRangeKernel else {
+    let Some(clEnqueueNDRangeKernel) = crate::library::core().clEnqueueNDRangeKernel
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueNDRangeKernel(
             command_queue,
             kernel,
             work_dim,
@@ -2724,12 +2850,12 @@ pub unsafe fn clEnqueueNativeKernel(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueNativeKernel else {
+    let Some(clEnqueueNativeKernel) = crate::library::core().clEnqueueNativeKernel else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueNativeKernel(
             command_queue,
             user_func,
             args,
@@ -2755,11 +2881,19 @@ pub unsafe fn clEnqueueMarkerWithWaitList(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueMarkerWithWaitList else {
+    let Some(clEnqueueMarkerWithWaitList) = crate::library::core()
+        .clEnqueueMarkerWithWaitList else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(command_queue, num_events_in_wait_list, event_wait_list, event) }
+    unsafe {
+        clEnqueueMarkerWithWaitList(
+            command_queue,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
+    }
 }
 
 /// [`clEnqueueBarrierWithWaitList`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueBarrierWithWaitList), from OpenCL 1.2.
@@ -2773,11 +2907,19 @@ pub unsafe fn clEnqueueBarrierWithWaitList(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueBarrierWithWaitList else {
+    let Some(clEnqueueBarrierWithWaitList) = crate::library::core()
+        .clEnqueueBarrierWithWaitList else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(command_queue, num_events_in_wait_list, event_wait_list, event) }
+    unsafe {
+        clEnqueueBarrierWithWaitList(
+            command_queue,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
+    }
 }
 
 /// [`clEnqueueSVMFree`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMFree), from OpenCL 2.0.
@@ -2802,12 +2944,12 @@ pub unsafe fn clEnqueueSVMFree(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueSVMFree else {
+    let Some(clEnqueueSVMFree) = crate::library::core().clEnqueueSVMFree else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueSVMFree(
             command_queue,
             num_svm_pointers,
             svm_pointers,
@@ -2835,12 +2977,12 @@ pub unsafe fn clEnqueueSVMMemcpy(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueSVMMemcpy else {
+    let Some(clEnqueueSVMMemcpy) = crate::library::core().clEnqueueSVMMemcpy else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueSVMMemcpy(
             command_queue,
             blocking_copy,
             dst_ptr,
@@ -2868,12 +3010,12 @@ pub unsafe fn clEnqueueSVMMemFill(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueSVMMemFill else {
+    let Some(clEnqueueSVMMemFill) = crate::library::core().clEnqueueSVMMemFill else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueSVMMemFill(
             command_queue,
             svm_ptr,
             pattern,
@@ -2901,12 +3043,12 @@ pub unsafe fn clEnqueueSVMMap(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueSVMMap else {
+    let Some(clEnqueueSVMMap) = crate::library::core().clEnqueueSVMMap else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueSVMMap(
             command_queue,
             blocking_map,
             flags,
@@ -2931,12 +3073,18 @@ pub unsafe fn clEnqueueSVMUnmap(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueSVMUnmap else {
+    let Some(clEnqueueSVMUnmap) = crate::library::core().clEnqueueSVMUnmap else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(command_queue, svm_ptr, num_events_in_wait_list, event_wait_list, event)
+        clEnqueueSVMUnmap(
+            command_queue,
+            svm_ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }
 
@@ -2955,12 +3103,13 @@ pub unsafe fn clEnqueueSVMMigrateMem(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueSVMMigrateMem else {
+    let Some(clEnqueueSVMMigrateMem) = crate::library::core().clEnqueueSVMMigrateMem
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clEnqueueSVMMigrateMem(
             command_queue,
             num_svm_pointers,
             svm_pointers,
@@ -2982,12 +3131,12 @@ pub unsafe fn clGetExtensionFunctionAddressForPlatform(
     platform: cl_platform_id,
     func_name: *const c_char,
 ) -> *mut c_void {
-    let Some(function) = crate::library::core().clGetExtensionFunctionAddressForPlatform
-    else {
+    let Some(clGetExtensionFunctionAddressForPlatform) = crate::library::core()
+        .clGetExtensionFunctionAddressForPlatform else {
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(platform, func_name) }
+    unsafe { clGetExtensionFunctionAddressForPlatform(platform, func_name) }
 }
 
 /// [`clSetCommandQueueProperty`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetCommandQueueProperty), from OpenCL 1.0, deprecated in 1.1.
@@ -3001,11 +3150,14 @@ pub unsafe fn clSetCommandQueueProperty(
     enable: cl_bool,
     old_properties: *mut cl_command_queue_properties,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clSetCommandQueueProperty else {
+    let Some(clSetCommandQueueProperty) = crate::library::core()
+        .clSetCommandQueueProperty else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(command_queue, properties, enable, old_properties) }
+    unsafe {
+        clSetCommandQueueProperty(command_queue, properties, enable, old_properties)
+    }
 }
 
 /// [`clCreateImage2D`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage2D), from OpenCL 1.0, deprecated in 1.2.
@@ -3023,7 +3175,7 @@ pub unsafe fn clCreateImage2D(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    let Some(function) = crate::library::core().clCreateImage2D else {
+    let Some(clCreateImage2D) = crate::library::core().clCreateImage2D else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -3032,7 +3184,7 @@ pub unsafe fn clCreateImage2D(
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clCreateImage2D(
             context,
             flags,
             image_format,
@@ -3062,7 +3214,7 @@ pub unsafe fn clCreateImage3D(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
-    let Some(function) = crate::library::core().clCreateImage3D else {
+    let Some(clCreateImage3D) = crate::library::core().clCreateImage3D else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -3071,7 +3223,7 @@ pub unsafe fn clCreateImage3D(
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(
+        clCreateImage3D(
             context,
             flags,
             image_format,
@@ -3095,11 +3247,11 @@ pub unsafe fn clEnqueueMarker(
     command_queue: cl_command_queue,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueMarker else {
+    let Some(clEnqueueMarker) = crate::library::core().clEnqueueMarker else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(command_queue, event) }
+    unsafe { clEnqueueMarker(command_queue, event) }
 }
 
 /// [`clEnqueueWaitForEvents`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWaitForEvents), from OpenCL 1.0, deprecated in 1.2.
@@ -3112,11 +3264,12 @@ pub unsafe fn clEnqueueWaitForEvents(
     num_events: cl_uint,
     event_list: *const cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueWaitForEvents else {
+    let Some(clEnqueueWaitForEvents) = crate::library::core().clEnqueueWaitForEvents
+    else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(command_queue, num_events, event_list) }
+    unsafe { clEnqueueWaitForEvents(command_queue, num_events, event_list) }
 }
 
 /// [`clEnqueueBarrier`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueBarrier), from OpenCL 1.0, deprecated in 1.2.
@@ -3125,11 +3278,11 @@ pub unsafe fn clEnqueueWaitForEvents(
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clEnqueueBarrier(command_queue: cl_command_queue) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueBarrier else {
+    let Some(clEnqueueBarrier) = crate::library::core().clEnqueueBarrier else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function(command_queue) }
+    unsafe { clEnqueueBarrier(command_queue) }
 }
 
 /// [`clUnloadCompiler`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clUnloadCompiler), from OpenCL 1.0, deprecated in 1.2.
@@ -3138,11 +3291,11 @@ pub unsafe fn clEnqueueBarrier(command_queue: cl_command_queue) -> cl_int {
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clUnloadCompiler() -> cl_int {
-    let Some(function) = crate::library::core().clUnloadCompiler else {
+    let Some(clUnloadCompiler) = crate::library::core().clUnloadCompiler else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
-    unsafe { function() }
+    unsafe { clUnloadCompiler() }
 }
 
 /// [`clGetExtensionFunctionAddress`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetExtensionFunctionAddress), from OpenCL 1.0, deprecated in 1.2.
@@ -3151,11 +3304,12 @@ pub unsafe fn clUnloadCompiler() -> cl_int {
 /// The arguments meet the specification, and the driver has this function.
 #[inline]
 pub unsafe fn clGetExtensionFunctionAddress(func_name: *const c_char) -> *mut c_void {
-    let Some(function) = crate::library::core().clGetExtensionFunctionAddress else {
+    let Some(clGetExtensionFunctionAddress) = crate::library::core()
+        .clGetExtensionFunctionAddress else {
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(func_name) }
+    unsafe { clGetExtensionFunctionAddress(func_name) }
 }
 
 /// [`clCreateCommandQueue`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateCommandQueue), from OpenCL 1.0, deprecated in 2.0.
@@ -3169,7 +3323,7 @@ pub unsafe fn clCreateCommandQueue(
     properties: cl_command_queue_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue {
-    let Some(function) = crate::library::core().clCreateCommandQueue else {
+    let Some(clCreateCommandQueue) = crate::library::core().clCreateCommandQueue else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -3177,7 +3331,7 @@ pub unsafe fn clCreateCommandQueue(
         return ptr::null_mut();
     };
     // SAFETY: the caller's promise.
-    unsafe { function(context, device, properties, errcode_ret) }
+    unsafe { clCreateCommandQueue(context, device, properties, errcode_ret) }
 }
 
 /// [`clCreateSampler`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSampler), from OpenCL 1.0, deprecated in 2.0.
@@ -3192,7 +3346,7 @@ pub unsafe fn clCreateSampler(
     filter_mode: cl_filter_mode,
     errcode_ret: *mut cl_int,
 ) -> cl_sampler {
-    let Some(function) = crate::library::core().clCreateSampler else {
+    let Some(clCreateSampler) = crate::library::core().clCreateSampler else {
         // SAFETY: the caller passes null, or a place for the code.
         if let Some(status) = unsafe { errcode_ret.as_mut() } {
             *status = CL_INVALID_OPERATION;
@@ -3201,7 +3355,13 @@ pub unsafe fn clCreateSampler(
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(context, normalized_coords, addressing_mode, filter_mode, errcode_ret)
+        clCreateSampler(
+            context,
+            normalized_coords,
+            addressing_mode,
+            filter_mode,
+            errcode_ret,
+        )
     }
 }
 
@@ -3217,11 +3377,17 @@ pub unsafe fn clEnqueueTask(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    let Some(function) = crate::library::core().clEnqueueTask else {
+    let Some(clEnqueueTask) = crate::library::core().clEnqueueTask else {
         return CL_INVALID_OPERATION;
     };
     // SAFETY: the caller's promise.
     unsafe {
-        function(command_queue, kernel, num_events_in_wait_list, event_wait_list, event)
+        clEnqueueTask(
+            command_queue,
+            kernel,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        )
     }
 }

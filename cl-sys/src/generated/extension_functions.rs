@@ -950,12 +950,12 @@ impl ExtensionFunctions {
         devices: *mut cl_device_id,
         num_devices: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clGetDeviceIDsFromD3D10KHR else {
+        let Some(clGetDeviceIDsFromD3D10KHR) = self.clGetDeviceIDsFromD3D10KHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetDeviceIDsFromD3D10KHR(
                 platform,
                 d3d_device_source,
                 d3d_object,
@@ -979,7 +979,7 @@ impl ExtensionFunctions {
         resource: *mut ID3D10Buffer,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromD3D10BufferKHR else {
+        let Some(clCreateFromD3D10BufferKHR) = self.clCreateFromD3D10BufferKHR else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -987,7 +987,7 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, resource, errcode_ret) }
+        unsafe { clCreateFromD3D10BufferKHR(context, flags, resource, errcode_ret) }
     }
 
     /// [`clCreateFromD3D10Texture2DKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateFromD3D10Texture2DKHR), from `cl_khr_d3d10_sharing`.
@@ -1003,7 +1003,8 @@ impl ExtensionFunctions {
         subresource: UINT,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromD3D10Texture2DKHR else {
+        let Some(clCreateFromD3D10Texture2DKHR) = self.clCreateFromD3D10Texture2DKHR
+        else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -1011,7 +1012,15 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, resource, subresource, errcode_ret) }
+        unsafe {
+            clCreateFromD3D10Texture2DKHR(
+                context,
+                flags,
+                resource,
+                subresource,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clCreateFromD3D10Texture3DKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateFromD3D10Texture3DKHR), from `cl_khr_d3d10_sharing`.
@@ -1027,7 +1036,8 @@ impl ExtensionFunctions {
         subresource: UINT,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromD3D10Texture3DKHR else {
+        let Some(clCreateFromD3D10Texture3DKHR) = self.clCreateFromD3D10Texture3DKHR
+        else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -1035,7 +1045,15 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, resource, subresource, errcode_ret) }
+        unsafe {
+            clCreateFromD3D10Texture3DKHR(
+                context,
+                flags,
+                resource,
+                subresource,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clEnqueueAcquireD3D10ObjectsKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueAcquireD3D10ObjectsKHR), from `cl_khr_d3d10_sharing`.
@@ -1052,12 +1070,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueAcquireD3D10ObjectsKHR else {
+        let Some(clEnqueueAcquireD3D10ObjectsKHR) = self.clEnqueueAcquireD3D10ObjectsKHR
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueAcquireD3D10ObjectsKHR(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -1082,12 +1101,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueReleaseD3D10ObjectsKHR else {
+        let Some(clEnqueueReleaseD3D10ObjectsKHR) = self.clEnqueueReleaseD3D10ObjectsKHR
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueReleaseD3D10ObjectsKHR(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -1113,12 +1133,12 @@ impl ExtensionFunctions {
         devices: *mut cl_device_id,
         num_devices: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clGetDeviceIDsFromD3D11KHR else {
+        let Some(clGetDeviceIDsFromD3D11KHR) = self.clGetDeviceIDsFromD3D11KHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetDeviceIDsFromD3D11KHR(
                 platform,
                 d3d_device_source,
                 d3d_object,
@@ -1142,7 +1162,7 @@ impl ExtensionFunctions {
         resource: *mut ID3D11Buffer,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromD3D11BufferKHR else {
+        let Some(clCreateFromD3D11BufferKHR) = self.clCreateFromD3D11BufferKHR else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -1150,7 +1170,7 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, resource, errcode_ret) }
+        unsafe { clCreateFromD3D11BufferKHR(context, flags, resource, errcode_ret) }
     }
 
     /// [`clCreateFromD3D11Texture2DKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateFromD3D11Texture2DKHR), from `cl_khr_d3d11_sharing`.
@@ -1166,7 +1186,8 @@ impl ExtensionFunctions {
         subresource: UINT,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromD3D11Texture2DKHR else {
+        let Some(clCreateFromD3D11Texture2DKHR) = self.clCreateFromD3D11Texture2DKHR
+        else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -1174,7 +1195,15 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, resource, subresource, errcode_ret) }
+        unsafe {
+            clCreateFromD3D11Texture2DKHR(
+                context,
+                flags,
+                resource,
+                subresource,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clCreateFromD3D11Texture3DKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateFromD3D11Texture3DKHR), from `cl_khr_d3d11_sharing`.
@@ -1190,7 +1219,8 @@ impl ExtensionFunctions {
         subresource: UINT,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromD3D11Texture3DKHR else {
+        let Some(clCreateFromD3D11Texture3DKHR) = self.clCreateFromD3D11Texture3DKHR
+        else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -1198,7 +1228,15 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, resource, subresource, errcode_ret) }
+        unsafe {
+            clCreateFromD3D11Texture3DKHR(
+                context,
+                flags,
+                resource,
+                subresource,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clEnqueueAcquireD3D11ObjectsKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueAcquireD3D11ObjectsKHR), from `cl_khr_d3d11_sharing`.
@@ -1215,12 +1253,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueAcquireD3D11ObjectsKHR else {
+        let Some(clEnqueueAcquireD3D11ObjectsKHR) = self.clEnqueueAcquireD3D11ObjectsKHR
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueAcquireD3D11ObjectsKHR(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -1245,12 +1284,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueReleaseD3D11ObjectsKHR else {
+        let Some(clEnqueueReleaseD3D11ObjectsKHR) = self.clEnqueueReleaseD3D11ObjectsKHR
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueReleaseD3D11ObjectsKHR(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -1277,12 +1317,13 @@ impl ExtensionFunctions {
         devices: *mut cl_device_id,
         num_devices: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clGetDeviceIDsFromDX9MediaAdapterKHR else {
+        let Some(clGetDeviceIDsFromDX9MediaAdapterKHR) = self
+            .clGetDeviceIDsFromDX9MediaAdapterKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetDeviceIDsFromDX9MediaAdapterKHR(
                 platform,
                 num_media_adapters,
                 media_adapter_type,
@@ -1309,7 +1350,8 @@ impl ExtensionFunctions {
         plane: cl_uint,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromDX9MediaSurfaceKHR else {
+        let Some(clCreateFromDX9MediaSurfaceKHR) = self.clCreateFromDX9MediaSurfaceKHR
+        else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -1318,7 +1360,14 @@ impl ExtensionFunctions {
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(context, flags, adapter_type, surface_info, plane, errcode_ret)
+            clCreateFromDX9MediaSurfaceKHR(
+                context,
+                flags,
+                adapter_type,
+                surface_info,
+                plane,
+                errcode_ret,
+            )
         }
     }
 
@@ -1336,12 +1385,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueAcquireDX9MediaSurfacesKHR else {
+        let Some(clEnqueueAcquireDX9MediaSurfacesKHR) = self
+            .clEnqueueAcquireDX9MediaSurfacesKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueAcquireDX9MediaSurfacesKHR(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -1366,12 +1416,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueReleaseDX9MediaSurfacesKHR else {
+        let Some(clEnqueueReleaseDX9MediaSurfacesKHR) = self
+            .clEnqueueReleaseDX9MediaSurfacesKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueReleaseDX9MediaSurfacesKHR(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -1397,12 +1448,12 @@ impl ExtensionFunctions {
         devices: *mut cl_device_id,
         num_devices: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clGetDeviceIDsFromDX9INTEL else {
+        let Some(clGetDeviceIDsFromDX9INTEL) = self.clGetDeviceIDsFromDX9INTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetDeviceIDsFromDX9INTEL(
                 platform,
                 dx9_device_source,
                 dx9_object,
@@ -1428,7 +1479,8 @@ impl ExtensionFunctions {
         plane: UINT,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromDX9MediaSurfaceINTEL else {
+        let Some(clCreateFromDX9MediaSurfaceINTEL) = self
+            .clCreateFromDX9MediaSurfaceINTEL else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -1436,7 +1488,16 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, resource, sharedhandle, plane, errcode_ret) }
+        unsafe {
+            clCreateFromDX9MediaSurfaceINTEL(
+                context,
+                flags,
+                resource,
+                sharedhandle,
+                plane,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clEnqueueAcquireDX9ObjectsINTEL`](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt), from `cl_intel_dx9_media_sharing`.
@@ -1453,12 +1514,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueAcquireDX9ObjectsINTEL else {
+        let Some(clEnqueueAcquireDX9ObjectsINTEL) = self.clEnqueueAcquireDX9ObjectsINTEL
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueAcquireDX9ObjectsINTEL(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -1483,12 +1545,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueReleaseDX9ObjectsINTEL else {
+        let Some(clEnqueueReleaseDX9ObjectsINTEL) = self.clEnqueueReleaseDX9ObjectsINTEL
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueReleaseDX9ObjectsINTEL(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -1511,7 +1574,7 @@ impl ExtensionFunctions {
         display: CLeglDisplayKHR,
         errcode_ret: *mut cl_int,
     ) -> cl_event {
-        let Some(function) = self.clCreateEventFromEGLSyncKHR else {
+        let Some(clCreateEventFromEGLSyncKHR) = self.clCreateEventFromEGLSyncKHR else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -1519,7 +1582,7 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, sync, display, errcode_ret) }
+        unsafe { clCreateEventFromEGLSyncKHR(context, sync, display, errcode_ret) }
     }
 
     /// [`clCreateFromEGLImageKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateFromEGLImageKHR), from `cl_khr_egl_image`.
@@ -1536,7 +1599,7 @@ impl ExtensionFunctions {
         properties: *const cl_egl_image_properties_khr,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromEGLImageKHR else {
+        let Some(clCreateFromEGLImageKHR) = self.clCreateFromEGLImageKHR else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -1545,7 +1608,14 @@ impl ExtensionFunctions {
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(context, egldisplay, eglimage, flags, properties, errcode_ret)
+            clCreateFromEGLImageKHR(
+                context,
+                egldisplay,
+                eglimage,
+                flags,
+                properties,
+                errcode_ret,
+            )
         }
     }
 
@@ -1563,12 +1633,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueAcquireEGLObjectsKHR else {
+        let Some(clEnqueueAcquireEGLObjectsKHR) = self.clEnqueueAcquireEGLObjectsKHR
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueAcquireEGLObjectsKHR(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -1593,12 +1664,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueReleaseEGLObjectsKHR else {
+        let Some(clEnqueueReleaseEGLObjectsKHR) = self.clEnqueueReleaseEGLObjectsKHR
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueReleaseEGLObjectsKHR(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -1621,11 +1693,12 @@ impl ExtensionFunctions {
         cb: usize,
         user_data: *mut c_void,
     ) {
-        let Some(function) = self.clLogMessagesToSystemLogAPPLE else {
+        let Some(clLogMessagesToSystemLogAPPLE) = self.clLogMessagesToSystemLogAPPLE
+        else {
             return;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(errstr, private_info, cb, user_data) }
+        unsafe { clLogMessagesToSystemLogAPPLE(errstr, private_info, cb, user_data) }
     }
 
     /// `clLogMessagesToStdoutAPPLE`, from `cl_APPLE_ContextLoggingFunctions`.
@@ -1640,11 +1713,11 @@ impl ExtensionFunctions {
         cb: usize,
         user_data: *mut c_void,
     ) {
-        let Some(function) = self.clLogMessagesToStdoutAPPLE else {
+        let Some(clLogMessagesToStdoutAPPLE) = self.clLogMessagesToStdoutAPPLE else {
             return;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(errstr, private_info, cb, user_data) }
+        unsafe { clLogMessagesToStdoutAPPLE(errstr, private_info, cb, user_data) }
     }
 
     /// `clLogMessagesToStderrAPPLE`, from `cl_APPLE_ContextLoggingFunctions`.
@@ -1659,11 +1732,11 @@ impl ExtensionFunctions {
         cb: usize,
         user_data: *mut c_void,
     ) {
-        let Some(function) = self.clLogMessagesToStderrAPPLE else {
+        let Some(clLogMessagesToStderrAPPLE) = self.clLogMessagesToStderrAPPLE else {
             return;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(errstr, private_info, cb, user_data) }
+        unsafe { clLogMessagesToStderrAPPLE(errstr, private_info, cb, user_data) }
     }
 
     /// [`clIcdGetPlatformIDsKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clIcdGetPlatformIDsKHR), from `cl_khr_icd`.
@@ -1677,11 +1750,11 @@ impl ExtensionFunctions {
         platforms: *mut cl_platform_id,
         num_platforms: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clIcdGetPlatformIDsKHR else {
+        let Some(clIcdGetPlatformIDsKHR) = self.clIcdGetPlatformIDsKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(num_entries, platforms, num_platforms) }
+        unsafe { clIcdGetPlatformIDsKHR(num_entries, platforms, num_platforms) }
     }
 
     /// [`clIcdGetFunctionAddressForPlatformKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clIcdGetFunctionAddressForPlatformKHR), from `cl_khr_icd`.
@@ -1694,11 +1767,12 @@ impl ExtensionFunctions {
         platform: cl_platform_id,
         func_name: *const c_char,
     ) -> *mut c_void {
-        let Some(function) = self.clIcdGetFunctionAddressForPlatformKHR else {
+        let Some(clIcdGetFunctionAddressForPlatformKHR) = self
+            .clIcdGetFunctionAddressForPlatformKHR else {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(platform, func_name) }
+        unsafe { clIcdGetFunctionAddressForPlatformKHR(platform, func_name) }
     }
 
     /// [`clIcdSetPlatformDispatchDataKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clIcdSetPlatformDispatchDataKHR), from `cl_khr_icd`.
@@ -1711,11 +1785,12 @@ impl ExtensionFunctions {
         platform: cl_platform_id,
         dispatch_data: *mut c_void,
     ) -> cl_int {
-        let Some(function) = self.clIcdSetPlatformDispatchDataKHR else {
+        let Some(clIcdSetPlatformDispatchDataKHR) = self.clIcdSetPlatformDispatchDataKHR
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(platform, dispatch_data) }
+        unsafe { clIcdSetPlatformDispatchDataKHR(platform, dispatch_data) }
     }
 
     /// [`clCreateProgramWithILKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithILKHR), from `cl_khr_il_program`.
@@ -1730,7 +1805,7 @@ impl ExtensionFunctions {
         length: usize,
         errcode_ret: *mut cl_int,
     ) -> cl_program {
-        let Some(function) = self.clCreateProgramWithILKHR else {
+        let Some(clCreateProgramWithILKHR) = self.clCreateProgramWithILKHR else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -1738,7 +1813,7 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, il, length, errcode_ret) }
+        unsafe { clCreateProgramWithILKHR(context, il, length, errcode_ret) }
     }
 
     /// [`clTerminateContextKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clTerminateContextKHR), from `cl_khr_terminate_context`.
@@ -1747,11 +1822,11 @@ impl ExtensionFunctions {
     /// The arguments meet the specification, and the driver has this function.
     #[inline]
     pub unsafe fn clTerminateContextKHR(&self, context: cl_context) -> cl_int {
-        let Some(function) = self.clTerminateContextKHR else {
+        let Some(clTerminateContextKHR) = self.clTerminateContextKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context) }
+        unsafe { clTerminateContextKHR(context) }
     }
 
     /// [`clCreateCommandQueueWithPropertiesKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateCommandQueueWithPropertiesKHR), from `cl_khr_create_command_queue`.
@@ -1766,7 +1841,8 @@ impl ExtensionFunctions {
         properties: *const cl_queue_properties_khr,
         errcode_ret: *mut cl_int,
     ) -> cl_command_queue {
-        let Some(function) = self.clCreateCommandQueueWithPropertiesKHR else {
+        let Some(clCreateCommandQueueWithPropertiesKHR) = self
+            .clCreateCommandQueueWithPropertiesKHR else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -1774,7 +1850,14 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, device, properties, errcode_ret) }
+        unsafe {
+            clCreateCommandQueueWithPropertiesKHR(
+                context,
+                device,
+                properties,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clReleaseDeviceEXT`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseDeviceEXT), from `cl_ext_device_fission`.
@@ -1783,11 +1866,11 @@ impl ExtensionFunctions {
     /// The arguments meet the specification, and the driver has this function.
     #[inline]
     pub unsafe fn clReleaseDeviceEXT(&self, device: cl_device_id) -> cl_int {
-        let Some(function) = self.clReleaseDeviceEXT else {
+        let Some(clReleaseDeviceEXT) = self.clReleaseDeviceEXT else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(device) }
+        unsafe { clReleaseDeviceEXT(device) }
     }
 
     /// [`clRetainDeviceEXT`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainDeviceEXT), from `cl_ext_device_fission`.
@@ -1796,11 +1879,11 @@ impl ExtensionFunctions {
     /// The arguments meet the specification, and the driver has this function.
     #[inline]
     pub unsafe fn clRetainDeviceEXT(&self, device: cl_device_id) -> cl_int {
-        let Some(function) = self.clRetainDeviceEXT else {
+        let Some(clRetainDeviceEXT) = self.clRetainDeviceEXT else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(device) }
+        unsafe { clRetainDeviceEXT(device) }
     }
 
     /// [`clCreateSubDevicesEXT`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSubDevicesEXT), from `cl_ext_device_fission`.
@@ -1816,11 +1899,19 @@ impl ExtensionFunctions {
         out_devices: *mut cl_device_id,
         num_devices: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clCreateSubDevicesEXT else {
+        let Some(clCreateSubDevicesEXT) = self.clCreateSubDevicesEXT else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(in_device, properties, num_entries, out_devices, num_devices) }
+        unsafe {
+            clCreateSubDevicesEXT(
+                in_device,
+                properties,
+                num_entries,
+                out_devices,
+                num_devices,
+            )
+        }
     }
 
     /// [`clEnqueueMigrateMemObjectEXT`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMigrateMemObjectEXT), from `cl_ext_migrate_memobject`.
@@ -1838,12 +1929,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueMigrateMemObjectEXT else {
+        let Some(clEnqueueMigrateMemObjectEXT) = self.clEnqueueMigrateMemObjectEXT else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueMigrateMemObjectEXT(
                 command_queue,
                 num_mem_objects,
                 mem_objects,
@@ -1871,12 +1962,12 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetDeviceImageInfoQCOM else {
+        let Some(clGetDeviceImageInfoQCOM) = self.clGetDeviceImageInfoQCOM else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetDeviceImageInfoQCOM(
                 device,
                 image_width,
                 image_height,
@@ -1903,12 +1994,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueAcquireGrallocObjectsIMG else {
+        let Some(clEnqueueAcquireGrallocObjectsIMG) = self
+            .clEnqueueAcquireGrallocObjectsIMG else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueAcquireGrallocObjectsIMG(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -1936,12 +2028,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueGenerateMipmapIMG else {
+        let Some(clEnqueueGenerateMipmapIMG) = self.clEnqueueGenerateMipmapIMG else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueGenerateMipmapIMG(
                 command_queue,
                 src_image,
                 dst_image,
@@ -1969,12 +2061,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueReleaseGrallocObjectsIMG else {
+        let Some(clEnqueueReleaseGrallocObjectsIMG) = self
+            .clEnqueueReleaseGrallocObjectsIMG else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueReleaseGrallocObjectsIMG(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -2001,12 +2094,12 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetKernelSubGroupInfoKHR else {
+        let Some(clGetKernelSubGroupInfoKHR) = self.clGetKernelSubGroupInfoKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetKernelSubGroupInfoKHR(
                 in_kernel,
                 in_device,
                 param_name,
@@ -2033,12 +2126,13 @@ impl ExtensionFunctions {
         global_work_size: *const usize,
         suggested_local_work_size: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetKernelSuggestedLocalWorkSizeKHR else {
+        let Some(clGetKernelSuggestedLocalWorkSizeKHR) = self
+            .clGetKernelSuggestedLocalWorkSizeKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetKernelSuggestedLocalWorkSizeKHR(
                 command_queue,
                 kernel,
                 work_dim,
@@ -2060,7 +2154,8 @@ impl ExtensionFunctions {
         sema_props: *const cl_semaphore_properties_khr,
         errcode_ret: *mut cl_int,
     ) -> cl_semaphore_khr {
-        let Some(function) = self.clCreateSemaphoreWithPropertiesKHR else {
+        let Some(clCreateSemaphoreWithPropertiesKHR) = self
+            .clCreateSemaphoreWithPropertiesKHR else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -2068,7 +2163,7 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, sema_props, errcode_ret) }
+        unsafe { clCreateSemaphoreWithPropertiesKHR(context, sema_props, errcode_ret) }
     }
 
     /// [`clEnqueueWaitSemaphoresKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWaitSemaphoresKHR), from `cl_khr_semaphore`.
@@ -2086,12 +2181,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueWaitSemaphoresKHR else {
+        let Some(clEnqueueWaitSemaphoresKHR) = self.clEnqueueWaitSemaphoresKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueWaitSemaphoresKHR(
                 command_queue,
                 num_sema_objects,
                 sema_objects,
@@ -2118,12 +2213,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueSignalSemaphoresKHR else {
+        let Some(clEnqueueSignalSemaphoresKHR) = self.clEnqueueSignalSemaphoresKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueSignalSemaphoresKHR(
                 command_queue,
                 num_sema_objects,
                 sema_objects,
@@ -2148,12 +2243,12 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetSemaphoreInfoKHR else {
+        let Some(clGetSemaphoreInfoKHR) = self.clGetSemaphoreInfoKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetSemaphoreInfoKHR(
                 sema_object,
                 param_name,
                 param_value_size,
@@ -2169,11 +2264,11 @@ impl ExtensionFunctions {
     /// The arguments meet the specification, and the driver has this function.
     #[inline]
     pub unsafe fn clReleaseSemaphoreKHR(&self, sema_object: cl_semaphore_khr) -> cl_int {
-        let Some(function) = self.clReleaseSemaphoreKHR else {
+        let Some(clReleaseSemaphoreKHR) = self.clReleaseSemaphoreKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(sema_object) }
+        unsafe { clReleaseSemaphoreKHR(sema_object) }
     }
 
     /// [`clRetainSemaphoreKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainSemaphoreKHR), from `cl_khr_semaphore`.
@@ -2182,11 +2277,11 @@ impl ExtensionFunctions {
     /// The arguments meet the specification, and the driver has this function.
     #[inline]
     pub unsafe fn clRetainSemaphoreKHR(&self, sema_object: cl_semaphore_khr) -> cl_int {
-        let Some(function) = self.clRetainSemaphoreKHR else {
+        let Some(clRetainSemaphoreKHR) = self.clRetainSemaphoreKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(sema_object) }
+        unsafe { clRetainSemaphoreKHR(sema_object) }
     }
 
     /// [`clGetSemaphoreHandleForTypeKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetSemaphoreHandleForTypeKHR), from `cl_khr_external_semaphore`.
@@ -2203,12 +2298,13 @@ impl ExtensionFunctions {
         handle_ptr: *mut c_void,
         handle_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetSemaphoreHandleForTypeKHR else {
+        let Some(clGetSemaphoreHandleForTypeKHR) = self.clGetSemaphoreHandleForTypeKHR
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetSemaphoreHandleForTypeKHR(
                 sema_object,
                 device,
                 handle_type,
@@ -2230,11 +2326,11 @@ impl ExtensionFunctions {
         reimport_props: *mut cl_semaphore_reimport_properties_khr,
         fd: c_int,
     ) -> cl_int {
-        let Some(function) = self.clReImportSemaphoreSyncFdKHR else {
+        let Some(clReImportSemaphoreSyncFdKHR) = self.clReImportSemaphoreSyncFdKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(sema_object, reimport_props, fd) }
+        unsafe { clReImportSemaphoreSyncFdKHR(sema_object, reimport_props, fd) }
     }
 
     /// [`clEnqueueAcquireExternalMemObjectsKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueAcquireExternalMemObjectsKHR), from `cl_khr_external_memory`.
@@ -2251,12 +2347,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueAcquireExternalMemObjectsKHR else {
+        let Some(clEnqueueAcquireExternalMemObjectsKHR) = self
+            .clEnqueueAcquireExternalMemObjectsKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueAcquireExternalMemObjectsKHR(
                 command_queue,
                 num_mem_objects,
                 mem_objects,
@@ -2281,12 +2378,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueReleaseExternalMemObjectsKHR else {
+        let Some(clEnqueueReleaseExternalMemObjectsKHR) = self
+            .clEnqueueReleaseExternalMemObjectsKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueReleaseExternalMemObjectsKHR(
                 command_queue,
                 num_mem_objects,
                 mem_objects,
@@ -2311,7 +2409,7 @@ impl ExtensionFunctions {
         size: usize,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clImportMemoryARM else {
+        let Some(clImportMemoryARM) = self.clImportMemoryARM else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -2319,7 +2417,9 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, properties, memory, size, errcode_ret) }
+        unsafe {
+            clImportMemoryARM(context, flags, properties, memory, size, errcode_ret)
+        }
     }
 
     /// [`clSVMAllocARM`](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt), from `cl_arm_shared_virtual_memory`.
@@ -2334,11 +2434,11 @@ impl ExtensionFunctions {
         size: usize,
         alignment: cl_uint,
     ) -> *mut c_void {
-        let Some(function) = self.clSVMAllocARM else {
+        let Some(clSVMAllocARM) = self.clSVMAllocARM else {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, size, alignment) }
+        unsafe { clSVMAllocARM(context, flags, size, alignment) }
     }
 
     /// [`clSVMFreeARM`](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt), from `cl_arm_shared_virtual_memory`.
@@ -2347,11 +2447,11 @@ impl ExtensionFunctions {
     /// The arguments meet the specification, and the driver has this function.
     #[inline]
     pub unsafe fn clSVMFreeARM(&self, context: cl_context, svm_pointer: *mut c_void) {
-        let Some(function) = self.clSVMFreeARM else {
+        let Some(clSVMFreeARM) = self.clSVMFreeARM else {
             return;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, svm_pointer) }
+        unsafe { clSVMFreeARM(context, svm_pointer) }
     }
 
     /// [`clEnqueueSVMFreeARM`](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt), from `cl_arm_shared_virtual_memory`.
@@ -2377,12 +2477,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueSVMFreeARM else {
+        let Some(clEnqueueSVMFreeARM) = self.clEnqueueSVMFreeARM else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueSVMFreeARM(
                 command_queue,
                 num_svm_pointers,
                 svm_pointers,
@@ -2411,12 +2511,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueSVMMemcpyARM else {
+        let Some(clEnqueueSVMMemcpyARM) = self.clEnqueueSVMMemcpyARM else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueSVMMemcpyARM(
                 command_queue,
                 blocking_copy,
                 dst_ptr,
@@ -2445,12 +2545,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueSVMMemFillARM else {
+        let Some(clEnqueueSVMMemFillARM) = self.clEnqueueSVMMemFillARM else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueSVMMemFillARM(
                 command_queue,
                 svm_ptr,
                 pattern,
@@ -2479,12 +2579,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueSVMMapARM else {
+        let Some(clEnqueueSVMMapARM) = self.clEnqueueSVMMapARM else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueSVMMapARM(
                 command_queue,
                 blocking_map,
                 flags,
@@ -2510,12 +2610,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueSVMUnmapARM else {
+        let Some(clEnqueueSVMUnmapARM) = self.clEnqueueSVMUnmapARM else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueSVMUnmapARM(
                 command_queue,
                 svm_ptr,
                 num_events_in_wait_list,
@@ -2536,11 +2636,11 @@ impl ExtensionFunctions {
         arg_index: cl_uint,
         arg_value: *const c_void,
     ) -> cl_int {
-        let Some(function) = self.clSetKernelArgSVMPointerARM else {
+        let Some(clSetKernelArgSVMPointerARM) = self.clSetKernelArgSVMPointerARM else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(kernel, arg_index, arg_value) }
+        unsafe { clSetKernelArgSVMPointerARM(kernel, arg_index, arg_value) }
     }
 
     /// [`clSetKernelExecInfoARM`](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt), from `cl_arm_shared_virtual_memory`.
@@ -2555,11 +2655,13 @@ impl ExtensionFunctions {
         param_value_size: usize,
         param_value: *const c_void,
     ) -> cl_int {
-        let Some(function) = self.clSetKernelExecInfoARM else {
+        let Some(clSetKernelExecInfoARM) = self.clSetKernelExecInfoARM else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(kernel, param_name, param_value_size, param_value) }
+        unsafe {
+            clSetKernelExecInfoARM(kernel, param_name, param_value_size, param_value)
+        }
     }
 
     /// [`clCreateAcceleratorINTEL`](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt), from `cl_intel_accelerator`.
@@ -2575,7 +2677,7 @@ impl ExtensionFunctions {
         descriptor: *const c_void,
         errcode_ret: *mut cl_int,
     ) -> cl_accelerator_intel {
-        let Some(function) = self.clCreateAcceleratorINTEL else {
+        let Some(clCreateAcceleratorINTEL) = self.clCreateAcceleratorINTEL else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -2584,7 +2686,13 @@ impl ExtensionFunctions {
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(context, accelerator_type, descriptor_size, descriptor, errcode_ret)
+            clCreateAcceleratorINTEL(
+                context,
+                accelerator_type,
+                descriptor_size,
+                descriptor,
+                errcode_ret,
+            )
         }
     }
 
@@ -2601,12 +2709,12 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetAcceleratorInfoINTEL else {
+        let Some(clGetAcceleratorInfoINTEL) = self.clGetAcceleratorInfoINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetAcceleratorInfoINTEL(
                 accelerator,
                 param_name,
                 param_value_size,
@@ -2625,11 +2733,11 @@ impl ExtensionFunctions {
         &self,
         accelerator: cl_accelerator_intel,
     ) -> cl_int {
-        let Some(function) = self.clRetainAcceleratorINTEL else {
+        let Some(clRetainAcceleratorINTEL) = self.clRetainAcceleratorINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(accelerator) }
+        unsafe { clRetainAcceleratorINTEL(accelerator) }
     }
 
     /// [`clReleaseAcceleratorINTEL`](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt), from `cl_intel_accelerator`.
@@ -2641,11 +2749,11 @@ impl ExtensionFunctions {
         &self,
         accelerator: cl_accelerator_intel,
     ) -> cl_int {
-        let Some(function) = self.clReleaseAcceleratorINTEL else {
+        let Some(clReleaseAcceleratorINTEL) = self.clReleaseAcceleratorINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(accelerator) }
+        unsafe { clReleaseAcceleratorINTEL(accelerator) }
     }
 
     /// [`clCreateEventFromGLsyncKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateEventFromGLsyncKHR), from `cl_khr_gl_event`.
@@ -2659,7 +2767,7 @@ impl ExtensionFunctions {
         sync: cl_GLsync,
         errcode_ret: *mut cl_int,
     ) -> cl_event {
-        let Some(function) = self.clCreateEventFromGLsyncKHR else {
+        let Some(clCreateEventFromGLsyncKHR) = self.clCreateEventFromGLsyncKHR else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -2667,7 +2775,7 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, sync, errcode_ret) }
+        unsafe { clCreateEventFromGLsyncKHR(context, sync, errcode_ret) }
     }
 
     /// [`clGetGLContextInfoKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetGLContextInfoKHR), from `cl_khr_gl_sharing`.
@@ -2683,12 +2791,12 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetGLContextInfoKHR else {
+        let Some(clGetGLContextInfoKHR) = self.clGetGLContextInfoKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetGLContextInfoKHR(
                 properties,
                 param_name,
                 param_value_size,
@@ -2710,7 +2818,7 @@ impl ExtensionFunctions {
         bufobj: cl_GLuint,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromGLBuffer else {
+        let Some(clCreateFromGLBuffer) = self.clCreateFromGLBuffer else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -2718,7 +2826,7 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, bufobj, errcode_ret) }
+        unsafe { clCreateFromGLBuffer(context, flags, bufobj, errcode_ret) }
     }
 
     /// [`clCreateFromGLTexture`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateFromGLTexture), from `cl_khr_gl_sharing`.
@@ -2735,7 +2843,7 @@ impl ExtensionFunctions {
         texture: cl_GLuint,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromGLTexture else {
+        let Some(clCreateFromGLTexture) = self.clCreateFromGLTexture else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -2743,7 +2851,9 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, target, miplevel, texture, errcode_ret) }
+        unsafe {
+            clCreateFromGLTexture(context, flags, target, miplevel, texture, errcode_ret)
+        }
     }
 
     /// [`clCreateFromGLRenderbuffer`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateFromGLRenderbuffer), from `cl_khr_gl_sharing`.
@@ -2758,7 +2868,7 @@ impl ExtensionFunctions {
         renderbuffer: cl_GLuint,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromGLRenderbuffer else {
+        let Some(clCreateFromGLRenderbuffer) = self.clCreateFromGLRenderbuffer else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -2766,7 +2876,7 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, renderbuffer, errcode_ret) }
+        unsafe { clCreateFromGLRenderbuffer(context, flags, renderbuffer, errcode_ret) }
     }
 
     /// [`clGetGLObjectInfo`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetGLObjectInfo), from `cl_khr_gl_sharing`.
@@ -2780,11 +2890,11 @@ impl ExtensionFunctions {
         gl_object_type: *mut cl_gl_object_type,
         gl_object_name: *mut cl_GLuint,
     ) -> cl_int {
-        let Some(function) = self.clGetGLObjectInfo else {
+        let Some(clGetGLObjectInfo) = self.clGetGLObjectInfo else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(memobj, gl_object_type, gl_object_name) }
+        unsafe { clGetGLObjectInfo(memobj, gl_object_type, gl_object_name) }
     }
 
     /// [`clGetGLTextureInfo`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetGLTextureInfo), from `cl_khr_gl_sharing`.
@@ -2800,12 +2910,12 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetGLTextureInfo else {
+        let Some(clGetGLTextureInfo) = self.clGetGLTextureInfo else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetGLTextureInfo(
                 memobj,
                 param_name,
                 param_value_size,
@@ -2829,12 +2939,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueAcquireGLObjects else {
+        let Some(clEnqueueAcquireGLObjects) = self.clEnqueueAcquireGLObjects else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueAcquireGLObjects(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -2859,12 +2969,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueReleaseGLObjects else {
+        let Some(clEnqueueReleaseGLObjects) = self.clEnqueueReleaseGLObjects else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueReleaseGLObjects(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -2889,7 +2999,7 @@ impl ExtensionFunctions {
         texture: cl_GLuint,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromGLTexture2D else {
+        let Some(clCreateFromGLTexture2D) = self.clCreateFromGLTexture2D else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -2897,7 +3007,16 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, target, miplevel, texture, errcode_ret) }
+        unsafe {
+            clCreateFromGLTexture2D(
+                context,
+                flags,
+                target,
+                miplevel,
+                texture,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clCreateFromGLTexture3D`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateFromGLTexture3D), from `cl_khr_gl_sharing`, deprecated in 1.2.
@@ -2914,7 +3033,7 @@ impl ExtensionFunctions {
         texture: cl_GLuint,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromGLTexture3D else {
+        let Some(clCreateFromGLTexture3D) = self.clCreateFromGLTexture3D else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -2922,7 +3041,16 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, target, miplevel, texture, errcode_ret) }
+        unsafe {
+            clCreateFromGLTexture3D(
+                context,
+                flags,
+                target,
+                miplevel,
+                texture,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clGetDeviceIDsFromVA_APIMediaAdapterINTEL`](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt), from `cl_intel_va_api_media_sharing`.
@@ -2940,12 +3068,13 @@ impl ExtensionFunctions {
         devices: *mut cl_device_id,
         num_devices: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clGetDeviceIDsFromVA_APIMediaAdapterINTEL else {
+        let Some(clGetDeviceIDsFromVA_APIMediaAdapterINTEL) = self
+            .clGetDeviceIDsFromVA_APIMediaAdapterINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
                 platform,
                 media_adapter_type,
                 media_adapter,
@@ -2970,7 +3099,8 @@ impl ExtensionFunctions {
         plane: cl_uint,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateFromVA_APIMediaSurfaceINTEL else {
+        let Some(clCreateFromVA_APIMediaSurfaceINTEL) = self
+            .clCreateFromVA_APIMediaSurfaceINTEL else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -2978,7 +3108,15 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, flags, surface, plane, errcode_ret) }
+        unsafe {
+            clCreateFromVA_APIMediaSurfaceINTEL(
+                context,
+                flags,
+                surface,
+                plane,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clEnqueueAcquireVA_APIMediaSurfacesINTEL`](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt), from `cl_intel_va_api_media_sharing`.
@@ -2995,12 +3133,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueAcquireVA_APIMediaSurfacesINTEL else {
+        let Some(clEnqueueAcquireVA_APIMediaSurfacesINTEL) = self
+            .clEnqueueAcquireVA_APIMediaSurfacesINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueAcquireVA_APIMediaSurfacesINTEL(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -3025,12 +3164,13 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueReleaseVA_APIMediaSurfacesINTEL else {
+        let Some(clEnqueueReleaseVA_APIMediaSurfacesINTEL) = self
+            .clEnqueueReleaseVA_APIMediaSurfacesINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueReleaseVA_APIMediaSurfacesINTEL(
                 command_queue,
                 num_objects,
                 mem_objects,
@@ -3054,7 +3194,7 @@ impl ExtensionFunctions {
         alignment: cl_uint,
         errcode_ret: *mut cl_int,
     ) -> *mut c_void {
-        let Some(function) = self.clHostMemAllocINTEL else {
+        let Some(clHostMemAllocINTEL) = self.clHostMemAllocINTEL else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -3062,7 +3202,7 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, properties, size, alignment, errcode_ret) }
+        unsafe { clHostMemAllocINTEL(context, properties, size, alignment, errcode_ret) }
     }
 
     /// [`clDeviceMemAllocINTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_unified_shared_memory.asciidoc), from `cl_intel_unified_shared_memory`.
@@ -3079,7 +3219,7 @@ impl ExtensionFunctions {
         alignment: cl_uint,
         errcode_ret: *mut cl_int,
     ) -> *mut c_void {
-        let Some(function) = self.clDeviceMemAllocINTEL else {
+        let Some(clDeviceMemAllocINTEL) = self.clDeviceMemAllocINTEL else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -3087,7 +3227,16 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, device, properties, size, alignment, errcode_ret) }
+        unsafe {
+            clDeviceMemAllocINTEL(
+                context,
+                device,
+                properties,
+                size,
+                alignment,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clSharedMemAllocINTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_unified_shared_memory.asciidoc), from `cl_intel_unified_shared_memory`.
@@ -3104,7 +3253,7 @@ impl ExtensionFunctions {
         alignment: cl_uint,
         errcode_ret: *mut cl_int,
     ) -> *mut c_void {
-        let Some(function) = self.clSharedMemAllocINTEL else {
+        let Some(clSharedMemAllocINTEL) = self.clSharedMemAllocINTEL else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -3112,7 +3261,16 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, device, properties, size, alignment, errcode_ret) }
+        unsafe {
+            clSharedMemAllocINTEL(
+                context,
+                device,
+                properties,
+                size,
+                alignment,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clMemFreeINTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_unified_shared_memory.asciidoc), from `cl_intel_unified_shared_memory`.
@@ -3125,11 +3283,11 @@ impl ExtensionFunctions {
         context: cl_context,
         ptr: *mut c_void,
     ) -> cl_int {
-        let Some(function) = self.clMemFreeINTEL else {
+        let Some(clMemFreeINTEL) = self.clMemFreeINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, ptr) }
+        unsafe { clMemFreeINTEL(context, ptr) }
     }
 
     /// [`clMemBlockingFreeINTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_unified_shared_memory.asciidoc), from `cl_intel_unified_shared_memory`.
@@ -3142,11 +3300,11 @@ impl ExtensionFunctions {
         context: cl_context,
         ptr: *mut c_void,
     ) -> cl_int {
-        let Some(function) = self.clMemBlockingFreeINTEL else {
+        let Some(clMemBlockingFreeINTEL) = self.clMemBlockingFreeINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, ptr) }
+        unsafe { clMemBlockingFreeINTEL(context, ptr) }
     }
 
     /// [`clGetMemAllocInfoINTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_unified_shared_memory.asciidoc), from `cl_intel_unified_shared_memory`.
@@ -3163,12 +3321,12 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetMemAllocInfoINTEL else {
+        let Some(clGetMemAllocInfoINTEL) = self.clGetMemAllocInfoINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetMemAllocInfoINTEL(
                 context,
                 ptr,
                 param_name,
@@ -3190,11 +3348,12 @@ impl ExtensionFunctions {
         arg_index: cl_uint,
         arg_value: *const c_void,
     ) -> cl_int {
-        let Some(function) = self.clSetKernelArgMemPointerINTEL else {
+        let Some(clSetKernelArgMemPointerINTEL) = self.clSetKernelArgMemPointerINTEL
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(kernel, arg_index, arg_value) }
+        unsafe { clSetKernelArgMemPointerINTEL(kernel, arg_index, arg_value) }
     }
 
     /// [`clEnqueueMemsetINTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_unified_shared_memory.asciidoc), from `cl_intel_unified_shared_memory`.
@@ -3212,12 +3371,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueMemsetINTEL else {
+        let Some(clEnqueueMemsetINTEL) = self.clEnqueueMemsetINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueMemsetINTEL(
                 command_queue,
                 dst_ptr,
                 value,
@@ -3245,12 +3404,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueMemFillINTEL else {
+        let Some(clEnqueueMemFillINTEL) = self.clEnqueueMemFillINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueMemFillINTEL(
                 command_queue,
                 dst_ptr,
                 pattern,
@@ -3279,12 +3438,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueMemcpyINTEL else {
+        let Some(clEnqueueMemcpyINTEL) = self.clEnqueueMemcpyINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueMemcpyINTEL(
                 command_queue,
                 blocking,
                 dst_ptr,
@@ -3312,12 +3471,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueMigrateMemINTEL else {
+        let Some(clEnqueueMigrateMemINTEL) = self.clEnqueueMigrateMemINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueMigrateMemINTEL(
                 command_queue,
                 ptr,
                 size,
@@ -3344,12 +3503,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueMemAdviseINTEL else {
+        let Some(clEnqueueMemAdviseINTEL) = self.clEnqueueMemAdviseINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueMemAdviseINTEL(
                 command_queue,
                 ptr,
                 size,
@@ -3375,7 +3534,8 @@ impl ExtensionFunctions {
         host_ptr: *mut c_void,
         errcode_ret: *mut cl_int,
     ) -> cl_mem {
-        let Some(function) = self.clCreateBufferWithPropertiesINTEL else {
+        let Some(clCreateBufferWithPropertiesINTEL) = self
+            .clCreateBufferWithPropertiesINTEL else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -3383,7 +3543,16 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, properties, flags, size, host_ptr, errcode_ret) }
+        unsafe {
+            clCreateBufferWithPropertiesINTEL(
+                context,
+                properties,
+                flags,
+                size,
+                host_ptr,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clCreateCommandBufferKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateCommandBufferKHR), from `cl_khr_command_buffer`.
@@ -3399,7 +3568,7 @@ impl ExtensionFunctions {
         properties: *const cl_command_buffer_properties_khr,
         errcode_ret: *mut cl_int,
     ) -> cl_command_buffer_khr {
-        let Some(function) = self.clCreateCommandBufferKHR else {
+        let Some(clCreateCommandBufferKHR) = self.clCreateCommandBufferKHR else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -3407,7 +3576,7 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(num_queues, queues, properties, errcode_ret) }
+        unsafe { clCreateCommandBufferKHR(num_queues, queues, properties, errcode_ret) }
     }
 
     /// [`clFinalizeCommandBufferKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clFinalizeCommandBufferKHR), from `cl_khr_command_buffer`.
@@ -3420,11 +3589,11 @@ impl ExtensionFunctions {
         &self,
         command_buffer: cl_command_buffer_khr,
     ) -> cl_int {
-        let Some(function) = self.clFinalizeCommandBufferKHR else {
+        let Some(clFinalizeCommandBufferKHR) = self.clFinalizeCommandBufferKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(command_buffer) }
+        unsafe { clFinalizeCommandBufferKHR(command_buffer) }
     }
 
     /// [`clRetainCommandBufferKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainCommandBufferKHR), from `cl_khr_command_buffer`.
@@ -3437,11 +3606,11 @@ impl ExtensionFunctions {
         &self,
         command_buffer: cl_command_buffer_khr,
     ) -> cl_int {
-        let Some(function) = self.clRetainCommandBufferKHR else {
+        let Some(clRetainCommandBufferKHR) = self.clRetainCommandBufferKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(command_buffer) }
+        unsafe { clRetainCommandBufferKHR(command_buffer) }
     }
 
     /// [`clReleaseCommandBufferKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseCommandBufferKHR), from `cl_khr_command_buffer`.
@@ -3454,11 +3623,11 @@ impl ExtensionFunctions {
         &self,
         command_buffer: cl_command_buffer_khr,
     ) -> cl_int {
-        let Some(function) = self.clReleaseCommandBufferKHR else {
+        let Some(clReleaseCommandBufferKHR) = self.clReleaseCommandBufferKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(command_buffer) }
+        unsafe { clReleaseCommandBufferKHR(command_buffer) }
     }
 
     /// [`clEnqueueCommandBufferKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCommandBufferKHR), from `cl_khr_command_buffer`.
@@ -3476,12 +3645,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueCommandBufferKHR else {
+        let Some(clEnqueueCommandBufferKHR) = self.clEnqueueCommandBufferKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueCommandBufferKHR(
                 num_queues,
                 queues,
                 command_buffer,
@@ -3508,12 +3677,13 @@ impl ExtensionFunctions {
         sync_point: *mut cl_sync_point_khr,
         mutable_handle: *mut cl_mutable_command_khr,
     ) -> cl_int {
-        let Some(function) = self.clCommandBarrierWithWaitListKHR else {
+        let Some(clCommandBarrierWithWaitListKHR) = self.clCommandBarrierWithWaitListKHR
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clCommandBarrierWithWaitListKHR(
                 command_buffer,
                 command_queue,
                 properties,
@@ -3546,12 +3716,12 @@ impl ExtensionFunctions {
         sync_point: *mut cl_sync_point_khr,
         mutable_handle: *mut cl_mutable_command_khr,
     ) -> cl_int {
-        let Some(function) = self.clCommandCopyBufferKHR else {
+        let Some(clCommandCopyBufferKHR) = self.clCommandCopyBufferKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clCommandCopyBufferKHR(
                 command_buffer,
                 command_queue,
                 properties,
@@ -3593,12 +3763,12 @@ impl ExtensionFunctions {
         sync_point: *mut cl_sync_point_khr,
         mutable_handle: *mut cl_mutable_command_khr,
     ) -> cl_int {
-        let Some(function) = self.clCommandCopyBufferRectKHR else {
+        let Some(clCommandCopyBufferRectKHR) = self.clCommandCopyBufferRectKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clCommandCopyBufferRectKHR(
                 command_buffer,
                 command_queue,
                 properties,
@@ -3640,12 +3810,13 @@ impl ExtensionFunctions {
         sync_point: *mut cl_sync_point_khr,
         mutable_handle: *mut cl_mutable_command_khr,
     ) -> cl_int {
-        let Some(function) = self.clCommandCopyBufferToImageKHR else {
+        let Some(clCommandCopyBufferToImageKHR) = self.clCommandCopyBufferToImageKHR
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clCommandCopyBufferToImageKHR(
                 command_buffer,
                 command_queue,
                 properties,
@@ -3683,12 +3854,12 @@ impl ExtensionFunctions {
         sync_point: *mut cl_sync_point_khr,
         mutable_handle: *mut cl_mutable_command_khr,
     ) -> cl_int {
-        let Some(function) = self.clCommandCopyImageKHR else {
+        let Some(clCommandCopyImageKHR) = self.clCommandCopyImageKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clCommandCopyImageKHR(
                 command_buffer,
                 command_queue,
                 properties,
@@ -3726,12 +3897,13 @@ impl ExtensionFunctions {
         sync_point: *mut cl_sync_point_khr,
         mutable_handle: *mut cl_mutable_command_khr,
     ) -> cl_int {
-        let Some(function) = self.clCommandCopyImageToBufferKHR else {
+        let Some(clCommandCopyImageToBufferKHR) = self.clCommandCopyImageToBufferKHR
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clCommandCopyImageToBufferKHR(
                 command_buffer,
                 command_queue,
                 properties,
@@ -3769,12 +3941,12 @@ impl ExtensionFunctions {
         sync_point: *mut cl_sync_point_khr,
         mutable_handle: *mut cl_mutable_command_khr,
     ) -> cl_int {
-        let Some(function) = self.clCommandFillBufferKHR else {
+        let Some(clCommandFillBufferKHR) = self.clCommandFillBufferKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clCommandFillBufferKHR(
                 command_buffer,
                 command_queue,
                 properties,
@@ -3811,12 +3983,12 @@ impl ExtensionFunctions {
         sync_point: *mut cl_sync_point_khr,
         mutable_handle: *mut cl_mutable_command_khr,
     ) -> cl_int {
-        let Some(function) = self.clCommandFillImageKHR else {
+        let Some(clCommandFillImageKHR) = self.clCommandFillImageKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clCommandFillImageKHR(
                 command_buffer,
                 command_queue,
                 properties,
@@ -3853,12 +4025,12 @@ impl ExtensionFunctions {
         sync_point: *mut cl_sync_point_khr,
         mutable_handle: *mut cl_mutable_command_khr,
     ) -> cl_int {
-        let Some(function) = self.clCommandNDRangeKernelKHR else {
+        let Some(clCommandNDRangeKernelKHR) = self.clCommandNDRangeKernelKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clCommandNDRangeKernelKHR(
                 command_buffer,
                 command_queue,
                 properties,
@@ -3894,12 +4066,12 @@ impl ExtensionFunctions {
         sync_point: *mut cl_sync_point_khr,
         mutable_handle: *mut cl_mutable_command_khr,
     ) -> cl_int {
-        let Some(function) = self.clCommandSVMMemcpyKHR else {
+        let Some(clCommandSVMMemcpyKHR) = self.clCommandSVMMemcpyKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clCommandSVMMemcpyKHR(
                 command_buffer,
                 command_queue,
                 properties,
@@ -3934,12 +4106,12 @@ impl ExtensionFunctions {
         sync_point: *mut cl_sync_point_khr,
         mutable_handle: *mut cl_mutable_command_khr,
     ) -> cl_int {
-        let Some(function) = self.clCommandSVMMemFillKHR else {
+        let Some(clCommandSVMMemFillKHR) = self.clCommandSVMMemFillKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clCommandSVMMemFillKHR(
                 command_buffer,
                 command_queue,
                 properties,
@@ -3969,12 +4141,12 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetCommandBufferInfoKHR else {
+        let Some(clGetCommandBufferInfoKHR) = self.clGetCommandBufferInfoKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetCommandBufferInfoKHR(
                 command_buffer,
                 param_name,
                 param_value_size,
@@ -3997,11 +4169,18 @@ impl ExtensionFunctions {
         config_types: *const cl_command_buffer_update_type_khr,
         configs: *mut *const c_void,
     ) -> cl_int {
-        let Some(function) = self.clUpdateMutableCommandsKHR else {
+        let Some(clUpdateMutableCommandsKHR) = self.clUpdateMutableCommandsKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(command_buffer, num_configs, config_types, configs) }
+        unsafe {
+            clUpdateMutableCommandsKHR(
+                command_buffer,
+                num_configs,
+                config_types,
+                configs,
+            )
+        }
     }
 
     /// [`clGetMutableCommandInfoKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetMutableCommandInfoKHR), from `cl_khr_command_buffer_mutable_dispatch`.
@@ -4018,12 +4197,12 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetMutableCommandInfoKHR else {
+        let Some(clGetMutableCommandInfoKHR) = self.clGetMutableCommandInfoKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetMutableCommandInfoKHR(
                 command,
                 param_name,
                 param_value_size,
@@ -4050,7 +4229,7 @@ impl ExtensionFunctions {
         handles_ret: *mut cl_mutable_command_khr,
         errcode_ret: *mut cl_int,
     ) -> cl_command_buffer_khr {
-        let Some(function) = self.clRemapCommandBufferKHR else {
+        let Some(clRemapCommandBufferKHR) = self.clRemapCommandBufferKHR else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -4059,7 +4238,7 @@ impl ExtensionFunctions {
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clRemapCommandBufferKHR(
                 command_buffer,
                 automatic,
                 num_queues,
@@ -4082,11 +4261,11 @@ impl ExtensionFunctions {
         buffer: cl_mem,
         content_size_buffer: cl_mem,
     ) -> cl_int {
-        let Some(function) = self.clSetContentSizeBufferPoCL else {
+        let Some(clSetContentSizeBufferPoCL) = self.clSetContentSizeBufferPoCL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(buffer, content_size_buffer) }
+        unsafe { clSetContentSizeBufferPoCL(buffer, content_size_buffer) }
     }
 
     /// [`clSVMAllocWithPropertiesKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSVMAllocWithPropertiesKHR), from `cl_khr_unified_svm`.
@@ -4103,7 +4282,7 @@ impl ExtensionFunctions {
         size: usize,
         errcode_ret: *mut cl_int,
     ) -> *mut c_void {
-        let Some(function) = self.clSVMAllocWithPropertiesKHR else {
+        let Some(clSVMAllocWithPropertiesKHR) = self.clSVMAllocWithPropertiesKHR else {
             // SAFETY: the caller passes null, or a place for the code.
             if let Some(status) = unsafe { errcode_ret.as_mut() } {
                 *status = CL_INVALID_OPERATION;
@@ -4111,7 +4290,15 @@ impl ExtensionFunctions {
             return ptr::null_mut();
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, properties, svm_type_index, size, errcode_ret) }
+        unsafe {
+            clSVMAllocWithPropertiesKHR(
+                context,
+                properties,
+                svm_type_index,
+                size,
+                errcode_ret,
+            )
+        }
     }
 
     /// [`clSVMFreeWithPropertiesKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSVMFreeWithPropertiesKHR), from `cl_khr_unified_svm`.
@@ -4127,11 +4314,11 @@ impl ExtensionFunctions {
         flags: cl_svm_free_flags_khr,
         ptr: *mut c_void,
     ) -> cl_int {
-        let Some(function) = self.clSVMFreeWithPropertiesKHR else {
+        let Some(clSVMFreeWithPropertiesKHR) = self.clSVMFreeWithPropertiesKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, properties, flags, ptr) }
+        unsafe { clSVMFreeWithPropertiesKHR(context, properties, flags, ptr) }
     }
 
     /// [`clGetSVMPointerInfoKHR`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetSVMPointerInfoKHR), from `cl_khr_unified_svm`.
@@ -4150,12 +4337,12 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetSVMPointerInfoKHR else {
+        let Some(clGetSVMPointerInfoKHR) = self.clGetSVMPointerInfoKHR else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetSVMPointerInfoKHR(
                 context,
                 device,
                 ptr,
@@ -4182,12 +4369,13 @@ impl ExtensionFunctions {
         size: usize,
         suggested_svm_type_index: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clGetSVMSuggestedTypeIndexKHR else {
+        let Some(clGetSVMSuggestedTypeIndexKHR) = self.clGetSVMSuggestedTypeIndexKHR
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetSVMSuggestedTypeIndexKHR(
                 context,
                 required_capabilities,
                 desired_capabilities,
@@ -4211,11 +4399,12 @@ impl ExtensionFunctions {
         >,
         user_data: *mut c_void,
     ) -> cl_int {
-        let Some(function) = self.clSetMemObjectDestructorAPPLE else {
+        let Some(clSetMemObjectDestructorAPPLE) = self.clSetMemObjectDestructorAPPLE
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(memobj, pfn_notify, user_data) }
+        unsafe { clSetMemObjectDestructorAPPLE(memobj, pfn_notify, user_data) }
     }
 
     /// [`clSetKernelArgDevicePointerEXT`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArgDevicePointerEXT), from `cl_ext_buffer_device_address`.
@@ -4229,11 +4418,12 @@ impl ExtensionFunctions {
         arg_index: cl_uint,
         arg_value: cl_mem_device_address_ext,
     ) -> cl_int {
-        let Some(function) = self.clSetKernelArgDevicePointerEXT else {
+        let Some(clSetKernelArgDevicePointerEXT) = self.clSetKernelArgDevicePointerEXT
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(kernel, arg_index, arg_value) }
+        unsafe { clSetKernelArgDevicePointerEXT(kernel, arg_index, arg_value) }
     }
 
     /// [`clGetLayerInfo`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_loader_layers.asciidoc), from `cl_loader_layers`.
@@ -4248,12 +4438,17 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetLayerInfo else {
+        let Some(clGetLayerInfo) = self.clGetLayerInfo else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(param_name, param_value_size, param_value, param_value_size_ret)
+            clGetLayerInfo(
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            )
         }
     }
 
@@ -4269,12 +4464,17 @@ impl ExtensionFunctions {
         num_entries_ret: *mut cl_uint,
         layer_dispatch_ret: *mut *const cl_icd_dispatch,
     ) -> cl_int {
-        let Some(function) = self.clInitLayer else {
+        let Some(clInitLayer) = self.clInitLayer else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret)
+            clInitLayer(
+                num_entries,
+                target_dispatch,
+                num_entries_ret,
+                layer_dispatch_ret,
+            )
         }
     }
 
@@ -4291,12 +4491,12 @@ impl ExtensionFunctions {
         layer_dispatch_ret: *mut *const cl_icd_dispatch,
         properties: *const cl_layer_properties,
     ) -> cl_int {
-        let Some(function) = self.clInitLayerWithProperties else {
+        let Some(clInitLayerWithProperties) = self.clInitLayerWithProperties else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clInitLayerWithProperties(
                 num_entries,
                 target_dispatch,
                 num_entries_ret,
@@ -4312,11 +4512,11 @@ impl ExtensionFunctions {
     /// The arguments meet the specification, and the driver has this function.
     #[inline]
     pub unsafe fn clDeinitLayer(&self) -> cl_int {
-        let Some(function) = self.clDeinitLayer else {
+        let Some(clDeinitLayer) = self.clDeinitLayer else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function() }
+        unsafe { clDeinitLayer() }
     }
 
     /// [`clGetICDLoaderInfoOCLICD`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_loader_info.asciidoc), from `cl_loader_info`.
@@ -4331,12 +4531,17 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetICDLoaderInfoOCLICD else {
+        let Some(clGetICDLoaderInfoOCLICD) = self.clGetICDLoaderInfoOCLICD else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(param_name, param_value_size, param_value, param_value_size_ret)
+            clGetICDLoaderInfoOCLICD(
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            )
         }
     }
 
@@ -4354,12 +4559,13 @@ impl ExtensionFunctions {
         gl_formats: *mut cl_GLenum,
         num_texture_formats: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clGetSupportedGLTextureFormatsINTEL else {
+        let Some(clGetSupportedGLTextureFormatsINTEL) = self
+            .clGetSupportedGLTextureFormatsINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetSupportedGLTextureFormatsINTEL(
                 context,
                 flags,
                 image_type,
@@ -4385,12 +4591,13 @@ impl ExtensionFunctions {
         dx9_formats: *mut D3DFORMAT,
         num_surface_formats: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clGetSupportedDX9MediaSurfaceFormatsINTEL else {
+        let Some(clGetSupportedDX9MediaSurfaceFormatsINTEL) = self
+            .clGetSupportedDX9MediaSurfaceFormatsINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetSupportedDX9MediaSurfaceFormatsINTEL(
                 context,
                 flags,
                 image_type,
@@ -4416,12 +4623,13 @@ impl ExtensionFunctions {
         d3d10_formats: *mut DXGI_FORMAT,
         num_texture_formats: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clGetSupportedD3D10TextureFormatsINTEL else {
+        let Some(clGetSupportedD3D10TextureFormatsINTEL) = self
+            .clGetSupportedD3D10TextureFormatsINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetSupportedD3D10TextureFormatsINTEL(
                 context,
                 flags,
                 image_type,
@@ -4447,12 +4655,13 @@ impl ExtensionFunctions {
         d3d11_formats: *mut DXGI_FORMAT,
         num_texture_formats: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clGetSupportedD3D11TextureFormatsINTEL else {
+        let Some(clGetSupportedD3D11TextureFormatsINTEL) = self
+            .clGetSupportedD3D11TextureFormatsINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetSupportedD3D11TextureFormatsINTEL(
                 context,
                 flags,
                 image_type,
@@ -4479,12 +4688,13 @@ impl ExtensionFunctions {
         va_api_formats: *mut VAImageFormat,
         num_surface_formats: *mut cl_uint,
     ) -> cl_int {
-        let Some(function) = self.clGetSupportedVA_APIMediaSurfaceFormatsINTEL else {
+        let Some(clGetSupportedVA_APIMediaSurfaceFormatsINTEL) = self
+            .clGetSupportedVA_APIMediaSurfaceFormatsINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetSupportedVA_APIMediaSurfaceFormatsINTEL(
                 context,
                 flags,
                 image_type,
@@ -4513,12 +4723,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueReadHostPipeINTEL else {
+        let Some(clEnqueueReadHostPipeINTEL) = self.clEnqueueReadHostPipeINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueReadHostPipeINTEL(
                 command_queue,
                 program,
                 pipe_symbol,
@@ -4549,12 +4759,12 @@ impl ExtensionFunctions {
         event_wait_list: *const cl_event,
         event: *mut cl_event,
     ) -> cl_int {
-        let Some(function) = self.clEnqueueWriteHostPipeINTEL else {
+        let Some(clEnqueueWriteHostPipeINTEL) = self.clEnqueueWriteHostPipeINTEL else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clEnqueueWriteHostPipeINTEL(
                 command_queue,
                 program,
                 pipe_symbol,
@@ -4585,12 +4795,13 @@ impl ExtensionFunctions {
         param_value: *mut c_void,
         param_value_size_ret: *mut usize,
     ) -> cl_int {
-        let Some(function) = self.clGetImageRequirementsInfoEXT else {
+        let Some(clGetImageRequirementsInfoEXT) = self.clGetImageRequirementsInfoEXT
+        else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
         unsafe {
-            function(
+            clGetImageRequirementsInfoEXT(
                 context,
                 properties,
                 flags,
@@ -4614,11 +4825,11 @@ impl ExtensionFunctions {
         event_list: *const cl_event,
         num_events_in_list: usize,
     ) -> cl_int {
-        let Some(function) = self.clCancelCommandsIMG else {
+        let Some(clCancelCommandsIMG) = self.clCancelCommandsIMG else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(event_list, num_events_in_list) }
+        unsafe { clCancelCommandsIMG(event_list, num_events_in_list) }
     }
 
     /// [`clSetPerfHintQCOM`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_qcom_perf_hint.asciidoc), from `cl_qcom_perf_hint`.
@@ -4631,10 +4842,10 @@ impl ExtensionFunctions {
         context: cl_context,
         perf_hint: cl_perf_hint_qcom,
     ) -> cl_int {
-        let Some(function) = self.clSetPerfHintQCOM else {
+        let Some(clSetPerfHintQCOM) = self.clSetPerfHintQCOM else {
             return CL_INVALID_OPERATION;
         };
         // SAFETY: the caller's promise.
-        unsafe { function(context, perf_hint) }
+        unsafe { clSetPerfHintQCOM(context, perf_hint) }
     }
 }

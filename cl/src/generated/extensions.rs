@@ -11,9 +11,7 @@ use crate::Version;
 /// ```
 /// for &extension in cl::Extension::ALL {
 ///     assert_eq!(cl::Extension::from_name(extension.name()), Some(extension));
-
 /// }
-
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Extension(u16);

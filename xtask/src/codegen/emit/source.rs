@@ -35,8 +35,12 @@ impl Source {
                 text.extend([indent, "// SAFETY:", reason, "\n"]);
                 continue;
             }
+            let previous = text.lines().next_back().unwrap_or_default();
             let starts_item = line.trim_start().starts_with("///") || line.starts_with("impl");
-            if starts_item && (text.ends_with("}\n") || text.ends_with(";\n")) {
+            if starts_item
+                && previous.ends_with(['}', ';'])
+                && !previous.trim_start().starts_with("//")
+            {
                 text.push('\n');
             }
             text.extend([line, "\n"]);

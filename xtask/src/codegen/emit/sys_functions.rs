@@ -7,7 +7,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 
 use super::source::{Source, describe, doc, gate, ident, safety};
-use crate::codegen::model::{Command, Failure, Model, Parameter};
+use crate::codegen::model::{Command, Failure, Model, Parameter, Shape};
 
 const IMPORTS: &str = "use core::{ffi::*, mem, ptr};\n\nuse super::*;";
 /// Each field's type says what its address becomes.
@@ -165,15 +165,14 @@ fn call(
         #gate
         #[inline]
         pub unsafe fn #name(#receiver #parameters) #output {
-            let Some(function) = #table.#name else { #fail };
+            let Some(#name) = #table.#name else { #fail };
             #trusted
-            unsafe { function(#(#arguments),*) }
+            unsafe { #name(#(#arguments),*) }
         }
     }
 }
 
 fn is_pointer(model: &Model, ty: &syn::Type) -> bool {
-    use crate::codegen::model::Shape;
     match ty {
         syn::Type::Ptr(_) => true,
         syn::Type::Path(name) => model.types.iter().any(|known| {

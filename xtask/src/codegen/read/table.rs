@@ -61,8 +61,11 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Table<T> {
 /// Parses TOML. An error begins with the file and line.
 pub fn parse<T: DeserializeOwned>(file: &Text) -> Result<T> {
     toml::from_str(&file.content).map_err(|error| {
-        let offset = error.span().map_or(0, |span| span.start);
-        anyhow!("{}: {}", file.place(offset), error.message())
+        // One slip can cause errors further down, and the parser may report those first.
+        let offset = |error: &toml::de::Error| error.span().map_or(0, |span| span.start);
+        let (_, all) = toml::de::DeTable::parse_recoverable(&file.content);
+        let first = all.into_iter().min_by_key(offset).unwrap_or(error);
+        anyhow!("{}: {}", file.place(offset(&first)), first.message())
     })
 }
 

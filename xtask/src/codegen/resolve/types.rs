@@ -38,13 +38,10 @@ impl Resolver<'_> {
             };
             let name = name.to_string();
             if !is_from_c_library(&name) && self.find_type(&name).is_none() {
-                let from_headers = !in_xml.contains(name.as_str());
-                self.model.types.push(Type {
-                    origin: self.origin(&name),
-                    name,
-                    shape,
-                    from_headers,
-                });
+                // Bindgen names a nameless member's type after the struct that holds it.
+                let owner = name.split("__bindgen").next().unwrap_or_default();
+                let (origin, from_headers) = (self.origin(owner), !in_xml.contains(owner));
+                self.model.types.push(Type { origin, name, shape, from_headers });
             }
         }
         self.model.types.retain(|ty| !merged.contains(&ty.name));

@@ -79,7 +79,11 @@ fn the_c_compiler_agrees() {
         let path = crate::root().join(format!("cl-sys/src/generated/{name}.rs"));
         writeln!(modules, "#[path = {path:?}] mod {name}; use {name}::*;").unwrap();
         for item in syn::parse_file(&fs::read_to_string(path).unwrap()).unwrap().items {
-            body.extend(printer(&item).filter(|(name, _)| shared.contains(name.as_str())).map(|(_, code)| code));
+            body.extend(
+                printer(&item)
+                    .filter(|(name, _)| shared.contains(name.as_str()))
+                    .map(|(_, code)| code),
+            );
         }
     }
     let rust = sandbox.scratch("print.rs", format!("{modules}{PRINTERS}fn main() {{\n{body}}}"));
@@ -90,7 +94,10 @@ fn the_c_compiler_agrees() {
     let count = |kind| checks.lines().filter(|line| line.starts_with(kind)).count();
     let counts = ["TYPE", "FIELD", "INTEGER", "FLOAT"].map(count);
     println!("types, fields, integers and floats checked: {counts:?}");
-    assert!(counts.iter().zip([200, 100, 1100, 40]).all(|(&count, least)| count >= least), "{counts:?}");
+    assert!(
+        counts.iter().zip([200, 100, 1100, 40]).all(|(&count, least)| count >= least),
+        "{counts:?}"
+    );
 
     // The first check is wrong on purpose, to show that a difference is seen.
     let c = format!("{HEADERS}{CHECKS}int main(void) {{\nINTEGER(CL_TRUE, 2, 4)\n{checks}}}");
@@ -101,17 +108,24 @@ fn the_c_compiler_agrees() {
 /// An item's name, and the Rust that prints its checks.
 fn printer(item: &syn::Item) -> Option<(String, String)> {
     let (name, code) = match item {
-        // This one is a struct that C leaves undefined in some headers, and Rust never looks into.
+        // The XML leaves this struct opaque, so Rust does too.
         syn::Item::Type(alias) if alias.ident == "cl_icd_dispatch" => return None,
         syn::Item::Type(alias) => (&alias.ident, format!("ty!({});\n", alias.ident)),
-        syn::Item::Struct(item) if item.fields.iter().all(|f| f.vis != syn::Visibility::Inherited) => {
+        syn::Item::Struct(item)
+            if item.fields.iter().all(|f| f.vis != syn::Visibility::Inherited) =>
+        {
             let fields = item.fields.iter().flat_map(|field| &field.ident).map(|field| {
-                format!("field!({}, {field}, {:?});\n", item.ident, field.to_string().trim_end_matches('_'))
+                format!(
+                    "field!({}, {field}, {:?});\n",
+                    item.ident,
+                    field.to_string().trim_end_matches('_')
+                )
             });
             (&item.ident, format!("ty!({});\n{}", item.ident, fields.collect::<String>()))
         }
         syn::Item::Const(syn::ItemConst { ident: name, ty, .. }) => {
-            let is_float = [syn::parse_quote!(cl_float), syn::parse_quote!(cl_double)].contains(&**ty);
+            let is_float =
+                [syn::parse_quote!(cl_float), syn::parse_quote!(cl_double)].contains(&**ty);
             let print = if is_float { "float" } else { "integer" };
             (name, format!("{print}(\"{name}\", {name} as _, size_of_val(&{name}));\n"))
         }

@@ -30,7 +30,8 @@ fn serve(tag: &str) -> (Sandbox, Receiver<String>) {
                 _ => ("404 Not Found", ""),
             };
             log.send(path.to_owned()).unwrap();
-            write!(stream, "HTTP/1.0 {status}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+            write!(stream, "HTTP/1.0 {status}\r\nContent-Length: {}\r\n\r\n{body}", body.len())
+                .unwrap();
         }
     });
     let sandbox = Sandbox::new();
@@ -62,7 +63,8 @@ fn each_file_is_downloaded_once_unless_its_copy_is_damaged() {
 
 #[test]
 fn a_wrong_or_missing_download_is_an_error_and_is_not_kept() {
-    for (tag, parts) in [("v2", ["/v2/cl.xml has the SHA-256", ABC]), ("v9", ["404", "--xml FILE"])] {
+    for (tag, parts) in [("v2", ["/v2/cl.xml has the SHA-256", ABC]), ("v9", ["404", "--xml FILE"])]
+    {
         let (sandbox, _requests) = serve(tag);
         let before = sandbox.snapshot();
         assert_has(&message(fetch(&sandbox, &Request::default())), &parts);

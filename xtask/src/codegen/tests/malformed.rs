@@ -68,7 +68,7 @@ fn bad_c_inside_good_xml() {
 #[test]
 fn bad_tables() {
     let cases = [
-        ("commands", "clFlush = {", "table"),
+        ("commands", "clNew = { raw = \"x }", "string"),
         ("commands", "clNew = { wraped = \"x\" }", "wraped"),
         ("extensions", "cl_new = { raw = \"x\", minimum_revision = \"1.x\" }", "`1.x`"),
         ("query-functions", "clNew = { object = \"Image<\" }", "`Image<`"),
@@ -80,11 +80,10 @@ fn bad_tables() {
         let path = format!("registry/{table}.toml");
         sandbox.edit(&path, |text| format!("# A comment.\n{row}\n{text}"));
         let before = sandbox.snapshot();
-        let (xml, headers) = (sandbox.scratch("cl.xml", registry([""; 4])), sandbox.empty_headers());
+        let (xml, headers) =
+            (sandbox.scratch("cl.xml", registry([""; 4])), sandbox.empty_headers());
         let error = message(sandbox.update(&["v9", "--xml", &xml, "--headers", &headers]));
-        assert_has(&error, &[&format!("{table}.toml:"), cause]);
-        // An unclosed brace is only noticed at the next row.
-        assert!(row.ends_with('{') || error.contains(".toml:2: "), "{error}");
+        assert_has(&error, &[&format!("{table}.toml:2: "), cause]);
         assert!(sandbox.snapshot() == before);
     }
 }
@@ -94,7 +93,8 @@ struct Mangler(u64);
 
 impl Mangler {
     fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 =
+            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as usize % bound
     }
 

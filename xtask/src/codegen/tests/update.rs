@@ -6,7 +6,9 @@ use super::{Sandbox, assert_has, needs, run, write};
 
 #[test]
 fn going_back_a_release_and_forward_again_ends_where_it_began() {
-    let Some([xml, previous, headers]) = needs(["CL_XML", "CL_XML_PREVIOUS", "CL_HEADERS"]) else { return };
+    let Some([xml, previous, headers]) = needs(["CL_XML", "CL_XML_PREVIOUS", "CL_HEADERS"]) else {
+        return;
+    };
     let sandbox = Sandbox::new();
     let before = sandbox.snapshot();
     let pin = sandbox.read("registry/pin.toml");
@@ -133,7 +135,8 @@ fn a_new_extension_compiles_and_one_row_gives_its_query_a_getter() {
     assert_has(&report, &expected);
     compile(USER);
 
-    let row = "[clGetDeviceInfo]\nCL_DEVICE_WIDGET_FLAGS_ACME = { type = \"cl_widget_flags_acme\" }";
+    let row =
+        "[clGetDeviceInfo]\nCL_DEVICE_WIDGET_FLAGS_ACME = { type = \"cl_widget_flags_acme\" }";
     sandbox.edit("registry/queries.toml", |text| text.replace("[clGetDeviceInfo]", row));
     sandbox.regen(&["--xml", &xml, "--headers", &headers]).unwrap();
     let getter = "fn(&cl::Device) -> cl::Result<WidgetFlagsAcme> = cl::Device::widget_flags_acme";
