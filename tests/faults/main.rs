@@ -1,1 +1,11 @@
 //! Tests through the fault shim, with a module for each topic.
+
+#[macro_use]
+#[rustfmt::skip]
+#[path = "generated/getters.rs"]
+mod getters;
+
+mod loading;
+mod odd_replies;
+mod queries;
+mod the_shim;

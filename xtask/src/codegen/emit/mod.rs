@@ -6,6 +6,7 @@ mod getters;
 mod inventory;
 mod named;
 mod records;
+mod shim;
 mod source;
 mod sys_constants;
 mod sys_functions;
@@ -56,6 +57,9 @@ pub fn all(model: &Model) -> Result<Output> {
         output.add(&format!("cl/src/generated/{name}.rs"), source.finish());
     }
 
+    for (path, source) in shim::emit(model) {
+        output.add(path, source.finish());
+    }
     output.add("docs/generated/commands.md", coverage::commands(model));
     output.add("docs/generated/extensions.md", coverage::extensions(model));
     output.add(INVENTORY, inventory::emit(model));

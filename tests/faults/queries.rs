@@ -1,0 +1,58 @@
+//! Replies that have tripped other bindings.
+
+use cl::{ErrorKind, sys};
+use cl_tests::{assert_error, device, shim};
+
+#[test]
+fn a_string_with_several_nuls_or_no_bytes_is_clean_text() {
+    shim::run(|shim| {
+        let device = device();
+        shim.reply(sys::CL_DEVICE_VENDOR, "Vendor\0\0\0\0");
+        assert_eq!(device.vendor()?, "Vendor");
+        shim.reply(sys::CL_DEVICE_VENDOR, "");
+        assert_eq!(device.vendor()?, "");
+        shim.reply(sys::CL_DEVICE_BUILT_IN_KERNELS, "a;b\0\0\0");
+        assert_eq!(device.built_in_kernels()?, ["a", "b"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_reply_of_the_wrong_size_is_the_right_value_or_an_error() {
+    shim::run(|shim| {
+        let device = device();
+        shim.reply(sys::CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, 7u32.to_ne_bytes());
+        assert_eq!(device.global_mem_cache_size()?, 7);
+        shim.reply(sys::CL_DEVICE_VENDOR_ID, 7u64.to_ne_bytes());
+        assert_eq!(device.vendor_id()?, 7);
+        shim.reply(sys::CL_DEVICE_VENDOR_ID, [7; 3]);
+        assert_error(device.vendor_id(), ErrorKind::Driver, &["CL_DEVICE_VENDOR_ID", "3 bytes"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_query_that_the_registry_does_not_know_is_asked_by_number() {
+    const VENDORS_OWN: u32 = 0x7FF0;
+    shim::run(|shim| {
+        let device = device();
+        assert_eq!(
+            device.info_bytes(VENDORS_OWN).unwrap_err().code(),
+            Some(cl::ErrorCode::INVALID_VALUE)
+        );
+        shim.reply(VENDORS_OWN, [1, 0, 3]);
+        assert_eq!(device.info_bytes(VENDORS_OWN)?, [1, 0, 3]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_scalar_getter_makes_one_call() {
+    shim::run(|shim| {
+        let device = device();
+        let (units, calls) = shim.record(|| device.max_compute_units());
+        assert!(units? > 0);
+        assert_eq!(calls.len(), 1, "{calls:?}");
+        Ok(())
+    });
+}
