@@ -1,10 +1,11 @@
 //! Replies to `clGet…Info` queries.
 //!
 //! Each query has a typed getter on its object, such as [`Device::name`](crate::Device::name).
-//! A [`Value`] holds any getter's result, for reports.
+//! A [report](crate::Device::report) has them all, each as a [`Value`].
 
 mod query;
 mod reply;
+mod report;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -13,6 +14,7 @@ use std::{ffi::{CStr, c_char, c_void}, ptr};
 
 use query::Query;
 pub(crate) use reply::{Element, Reply, handle_reply, integer_reply, struct_reply};
+pub use report::Entry;
 pub use value::Value;
 
 use crate::{Error, Result, sys::cl_int};
