@@ -1,0 +1,162 @@
+//! One piece of memory, of any kind.
+
+use std::{
+    fmt,
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use super::{Address, Span, pool::Spare, record::Record, sub_buffer::SubBuffers};
+use crate::{
+    Context, Error, ErrorKind, Result,
+    handle::{Owned, Raw},
+    sync::unique_id,
+    sys,
+};
+
+/// What buffers, images, pipes, SVM, USM and pinned memory are made of.
+///
+/// The user's type is its one owner. Host views and recordings share it, which keeps it from being
+/// freed or reused.
+pub(crate) struct Allocation {
+    pub(crate) address: Address,
+    pub(crate) bytes: usize,
+    /// What kernels and the host may do.
+    pub(crate) flags: sys::cl_mem_flags,
+    pub(crate) id: u64,
+    /// The host reads it in place, so transfers keep an event for it to wait on.
+    pub(crate) host_visible: bool,
+    pub(super) record: Mutex<Record>,
+    pub(super) sub_buffers: SubBuffers,
+    exposed: AtomicBool,
+    backing: Option<Backing>,
+    pub(crate) context: Context,
+}
+
+/// What happens to the memory when its allocation is dropped.
+pub(crate) enum Backing {
+    /// It is released. The driver keeps an object until its commands have ended.
+    Object(Owned<sys::_cl_mem>),
+    /// It goes to the pool.
+    Reusable(Owned<sys::_cl_mem>),
+    /// The value is dropped once the commands that use the memory have ended.
+    Deferred(Box<dyn Send + Sync>),
+}
+
+impl Allocation {
+    pub(crate) fn new(
+        context: &Context,
+        address: Address,
+        bytes: usize,
+        flags: sys::cl_mem_flags,
+        backing: Backing,
+    ) -> Self {
+        context.pool().claim(address, bytes);
+        Self {
+            address,
+            bytes,
+            flags,
+            id: unique_id(),
+            host_visible: matches!(address, Address::Host(_)),
+            record: Mutex::default(),
+            sub_buffers: SubBuffers::default(),
+            exposed: AtomicBool::new(false),
+            backing: Some(backing),
+            context: context.clone(),
+        }
+    }
+
+    /// An allocation for a memory object that is never reused.
+    pub(crate) fn of_object(
+        context: &Context,
+        object: Owned<sys::_cl_mem>,
+        bytes: usize,
+        flags: sys::cl_mem_flags,
+    ) -> Self {
+        let address = Address::Object(Raw(object.raw()), 0);
+        Self::new(context, address, bytes, flags, Backing::Object(object))
+    }
+
+    /// A buffer from the pool, or one that may go there.
+    pub(super) fn reusable(context: &Context, spare: Spare) -> Self {
+        let Spare { object, bytes, flags, id, record } = spare;
+        let address = Address::Object(Raw(object.raw()), 0);
+        let mut allocation = Self::new(context, address, bytes, flags, Backing::Reusable(object));
+        (allocation.id, allocation.record) = (id, Mutex::new(record));
+        allocation
+    }
+
+    /// Refuses a size that no device of `context` could allocate.
+    pub(crate) fn check_size(context: &Context, bytes: usize) -> Result<()> {
+        context.state().check()?;
+        let facts = context.devices().iter().map(|device| device.facts());
+        match facts.max_by_key(|facts| facts.max_alloc) {
+            Some(facts) if bytes as u64 > facts.max_alloc => Err(Error::new(
+                ErrorKind::OutOfMemory,
+                format!(
+                    "cannot allocate {bytes} bytes: the limit for one allocation on {} is {} bytes",
+                    facts.name, facts.max_alloc
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// The handle, or null for memory that is reached by pointer.
+    #[inline]
+    pub(crate) fn object(&self) -> sys::cl_mem {
+        match self.address {
+            Address::Object(object, _) => object.0,
+            _ => std::ptr::null_mut(),
+        }
+    }
+
+    /// Keeps this out of the pool, since someone else may hold its handle.
+    pub(crate) fn expose(&self) {
+        self.exposed.store(true, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn whole(self: &Arc<Self>) -> Span<'_> {
+        Span { allocation: self, offset: 0, bytes: self.bytes }
+    }
+
+    /// Checks that the host may read this memory, or write it.
+    pub(crate) fn check_host_access(&self, writes: bool) -> Result<()> {
+        let (forbidding, verb, access) = match writes {
+            true => (sys::CL_MEM_HOST_READ_ONLY, "write", "ReadOnly"),
+            false => (sys::CL_MEM_HOST_WRITE_ONLY, "read", "WriteOnly"),
+        };
+        if self.flags & (forbidding | sys::CL_MEM_HOST_NO_ACCESS) == 0 {
+            return Ok(());
+        }
+        let access = if self.flags & forbidding == 0 { "None" } else { access };
+        let message = format!("the host cannot {verb} memory made with `HostAccess::{access}`");
+        Err(Error::new(ErrorKind::Access, message))
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let pool = self.context.pool();
+        pool.unclaim(self.address, self.bytes);
+        self.sub_buffers = SubBuffers::default();
+        let mut record = std::mem::take(self.record.get_mut().unwrap_or_else(PoisonError::into_inner));
+        match self.backing.take() {
+            Some(Backing::Reusable(object)) if !*self.exposed.get_mut() => {
+                pool.keep(Spare { object, bytes: self.bytes, flags: self.flags, id: self.id, record });
+            }
+            Some(Backing::Reusable(object) | Backing::Object(object)) => drop(object),
+            Some(Backing::Deferred(memory)) => self.context.retire(record.outstanding(true), memory),
+            None => {}
+        }
+    }
+}
+
+impl fmt::Debug for Allocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes at {:?}", self.bytes, self.address)
+    }
+}

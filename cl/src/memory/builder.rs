@@ -1,0 +1,301 @@
+//! Making a buffer.
+
+use std::{ffi::c_void, ptr, slice};
+
+use bytemuck::Pod;
+
+use super::{
+    Address, Allocation, Backing, Buffer, DeviceSlice, HostBlock, MemObject, byte_size, pool::Spare,
+};
+use crate::{
+    Context, Error, Queue, Result, Version,
+    error::created,
+    handle::{Owned, Raw},
+    support::Requirement,
+    sys::{self, cl_mem_flags, cl_mem_properties},
+};
+
+/// What kernels may do with a buffer or an image.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum KernelAccess {
+    /// Read and write.
+    #[default]
+    ReadWrite,
+    /// Only read. Passing it to a kernel as `&mut` is an error.
+    ReadOnly,
+    /// Only write.
+    WriteOnly,
+}
+
+/// What the host may do with a buffer or an image, by reads, writes and maps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum HostAccess {
+    /// Read and write.
+    #[default]
+    ReadWrite,
+    /// Only read.
+    ReadOnly,
+    /// Only write.
+    WriteOnly,
+    /// Neither.
+    None,
+}
+
+impl KernelAccess {
+    pub(crate) fn flags(self) -> cl_mem_flags {
+        match self {
+            Self::ReadWrite => sys::CL_MEM_READ_WRITE,
+            Self::ReadOnly => sys::CL_MEM_READ_ONLY,
+            Self::WriteOnly => sys::CL_MEM_WRITE_ONLY,
+        }
+    }
+}
+
+impl HostAccess {
+    pub(crate) fn flags(self) -> cl_mem_flags {
+        match self {
+            Self::ReadWrite => 0,
+            Self::ReadOnly => sys::CL_MEM_HOST_READ_ONLY,
+            Self::WriteOnly => sys::CL_MEM_HOST_WRITE_ONLY,
+            Self::None => sys::CL_MEM_HOST_NO_ACCESS,
+        }
+    }
+}
+
+/// The options of a new [`Buffer`]. See [`Queue::buffer`].
+///
+/// ```
+/// # use cl::prelude::*;
+/// # let queue = Queue::auto()?;
+/// let weights = queue.buffer().kernel_access(cl::KernelAccess::ReadOnly).upload(&[0.5f32; 9])?;
+/// # Ok::<(), cl::Error>(())
+/// ```
+#[must_use]
+#[derive(Clone, Debug)]
+pub struct BufferBuilder<'q> {
+    queue: &'q Queue,
+    kernel_access: KernelAccess,
+    host_access: HostAccess,
+    host_backed: bool,
+    flags: cl_mem_flags,
+    properties: Vec<cl_mem_properties>,
+    needs: Vec<Requirement>,
+}
+
+impl<'q> BufferBuilder<'q> {
+    pub(super) fn new(queue: &'q Queue) -> Self {
+        Self {
+            queue,
+            kernel_access: KernelAccess::default(),
+            host_access: HostAccess::default(),
+            host_backed: false,
+            flags: 0,
+            properties: vec![],
+            needs: vec![],
+        }
+    }
+
+    /// Limits what kernels may do.
+    pub fn kernel_access(self, kernel_access: KernelAccess) -> Self {
+        Self { kernel_access, ..self }
+    }
+
+    /// Limits what the host may do once the buffer has its first contents.
+    pub fn host_access(self, host_access: HostAccess) -> Self {
+        Self { host_access, ..self }
+    }
+
+    /// Has the driver allocate where the host can reach it, which makes maps cheap.
+    #[doc(alias = "CL_MEM_ALLOC_HOST_PTR")]
+    pub fn host_reachable(self) -> Self {
+        Self { flags: self.flags | sys::CL_MEM_ALLOC_HOST_PTR, host_backed: false, ..self }
+    }
+
+    /// Backs the buffer with page-aligned host memory, which is freed after the driver's last use.
+    #[doc(alias = "CL_MEM_USE_HOST_PTR")]
+    pub fn host_backed(self) -> Self {
+        Self { flags: self.flags & !sys::CL_MEM_ALLOC_HOST_PTR, host_backed: true, ..self }
+    }
+
+    /// Adds flags by number, such as a vendor's.
+    ///
+    /// # Safety
+    /// The devices know `flags`, none of which needs a host pointer, and the buffer still holds what
+    /// is written to it.
+    pub unsafe fn raw_flags(self, flags: cl_mem_flags) -> Self {
+        Self { flags: self.flags | flags, ..self }
+    }
+
+    /// Adds properties by number, without a final zero. Needs OpenCL 3.0.
+    ///
+    /// # Safety
+    /// The devices know the properties, and their values are what the specification asks.
+    #[doc(alias = "clCreateBufferWithProperties")]
+    pub unsafe fn raw_properties(self, properties: &[cl_mem_properties]) -> Self {
+        self.properties(properties, Requirement::version("memory properties", Version::V3_0))
+    }
+
+    pub(crate) fn properties(mut self, properties: &[cl_mem_properties], needs: Requirement) -> Self {
+        self.properties.extend(properties);
+        self.needs.push(needs);
+        self
+    }
+
+    /// Makes the buffer, with a copy of `data`.
+    pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
+        // SAFETY: `T` is `Pod`.
+        unsafe { self.upload_unchecked(data) }
+    }
+
+    /// [`upload`](Self::upload), for another crate's plain type that cannot be made `Pod`. Every
+    /// command takes the result.
+    ///
+    /// # Safety
+    /// `T` meets the rules of [`Pod`]: it has no padding and no pointers, and any bits are valid.
+    pub unsafe fn upload_unchecked<T: Copy + 'static>(&self, data: &[T]) -> Result<Buffer<T>> {
+        // SAFETY: the caller promises that there is no padding.
+        let bytes = unsafe { slice::from_raw_parts(data.as_ptr().cast(), byte_size::<T>(data.len())?) };
+        self.upload_bytes(bytes).map(Buffer::new)
+    }
+
+    /// Makes the buffer, of `len` zeros.
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let mut bytes = Buffer::<u8>::new(self.allocate(byte_size::<T>(len)?, None)?);
+        self.queue.fill(&mut bytes, 0)?;
+        Ok(Buffer::new(bytes.into_object()))
+    }
+
+    /// Makes the buffer, of `len` copies of `value`.
+    pub fn filled<T: Pod>(&self, value: T, len: usize) -> Result<Buffer<T>> {
+        let mut buffer = Buffer::new(self.allocate(byte_size::<T>(len)?, None)?);
+        self.queue.fill(&mut buffer, value).map(|()| buffer)
+    }
+
+    /// Makes the buffer, with a copy of a buffer or of its view.
+    pub fn duplicate<S: DeviceSlice>(&self, source: &S) -> Result<Buffer<S::Element>> {
+        let source = source.as_view();
+        let mut buffer = Buffer::new(self.allocate(source.span.bytes, None)?);
+        self.queue.copy(&source, &mut buffer).map(|()| buffer)
+    }
+
+    /// Makes the buffer, of `len` elements that hold whatever was there before.
+    ///
+    /// # Safety
+    /// No element is read before it has been written.
+    pub unsafe fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        self.allocate(byte_size::<T>(len)?, None).map(Buffer::new)
+    }
+
+    /// Makes the buffer over the caller's own memory.
+    ///
+    /// # Safety
+    /// `memory` points to `len` initialised elements, and is aligned to
+    /// [`Device::mem_base_addr_align`](crate::Device::mem_base_addr_align) bits. Nothing else uses
+    /// or frees it until the buffer is [destroyed](MemObject::on_destroyed).
+    pub unsafe fn over_host_memory<T: Pod>(&self, memory: *mut T, len: usize) -> Result<Buffer<T>> {
+        let bytes = byte_size::<T>(len)?;
+        if bytes == 0 {
+            return self.zeros(0);
+        }
+        let flags = self.all_flags() | sys::CL_MEM_USE_HOST_PTR;
+        // SAFETY: the caller's promises.
+        let object = unsafe { self.create(flags, bytes, memory.cast()) }?;
+        let allocation = Allocation::of_object(self.queue.context(), object, bytes, flags);
+        Ok(Buffer::new(MemObject::new(allocation)))
+    }
+
+    fn all_flags(&self) -> cl_mem_flags {
+        self.flags | self.kernel_access.flags() | self.host_access.flags()
+    }
+
+    fn upload_bytes(&self, data: &[u8]) -> Result<MemObject> {
+        let host_writes = matches!(self.host_access, HostAccess::ReadWrite | HostAccess::WriteOnly);
+        // A write would wait behind whatever a user event holds up.
+        if !host_writes || self.host_backed || self.queue.context().state().gate.is_open() {
+            return self.allocate(data.len(), Some(data));
+        }
+        let mut bytes = Buffer::new(self.allocate(data.len(), None)?);
+        self.queue.write(&mut bytes, data).map(|()| bytes.into_object())
+    }
+
+    /// Without `contents`, the memory holds freed data.
+    fn allocate(&self, bytes: usize, contents: Option<&[u8]>) -> Result<MemObject> {
+        let (context, flags) = (self.queue.context(), self.all_flags());
+        context.state().check()?;
+        let contents = contents.filter(|contents| !contents.is_empty());
+        let allocation = if self.host_backed {
+            self.allocate_on_host(bytes, contents)?
+        } else if let Some(contents) = contents {
+            let source = contents.as_ptr().cast_mut().cast();
+            // SAFETY: the driver only reads `contents`, and only during the call.
+            let object = unsafe { self.create(flags | sys::CL_MEM_COPY_HOST_PTR, bytes, source) }?;
+            Allocation::of_object(context, object, bytes, flags)
+        } else {
+            // SAFETY: no flag needs a host pointer.
+            let create = || unsafe { self.create(flags, bytes, ptr::null_mut()) };
+            if self.properties.is_empty() {
+                let spare = context.pool().take(self.queue.state(), bytes, flags);
+                let spare = spare.map_or_else(|| Ok(Spare::new(create()?, bytes, flags)), Ok::<_, Error>)?;
+                Allocation::reusable(context, spare)
+            } else {
+                Allocation::of_object(context, create()?, bytes, flags)
+            }
+        };
+        Ok(MemObject::new(allocation))
+    }
+
+    fn allocate_on_host(&self, bytes: usize, contents: Option<&[u8]>) -> Result<Allocation> {
+        /// # Safety
+        /// `block` is the box made below, and this is the only call with it.
+        unsafe extern "system" fn free(_object: sys::cl_mem, block: *mut c_void) {
+            // SAFETY: an object is destroyed once. Freeing heap memory calls no OpenCL.
+            drop(unsafe { Box::from_raw(block.cast::<HostBlock>()) });
+        }
+
+        let (context, flags) = (self.queue.context(), self.all_flags() | sys::CL_MEM_USE_HOST_PTR);
+        Allocation::check_size(context, bytes)?;
+        let block = HostBlock::on_heap(bytes)?;
+        let contents = contents.unwrap_or_default();
+        // SAFETY: the block has `bytes` bytes, and only the driver's last word frees it. If the
+        // callback is refused or lost, it leaks.
+        let object = unsafe {
+            block.pointer().copy_from_nonoverlapping(contents.as_ptr(), contents.len());
+            let object = self.create(flags, bytes, block.pointer().cast())?;
+            let block = Box::into_raw(Box::new(block)).cast();
+            let status = sys::clSetMemObjectDestructorCallback(object.raw(), Some(free), block);
+            Error::check("clSetMemObjectDestructorCallback", status)?;
+            object
+        };
+        let address = Address::Object(Raw(object.raw()), 0);
+        Ok(Allocation::new(context, address, bytes, flags, Backing::Deferred(Box::new(object))))
+    }
+
+    /// # Safety
+    /// `host` is what `flags` ask for.
+    unsafe fn create(
+        &self,
+        flags: cl_mem_flags,
+        bytes: usize,
+        host: *mut c_void,
+    ) -> Result<Owned<sys::_cl_mem>> {
+        let context = self.queue.context();
+        Allocation::check_size(context, bytes)?;
+        self.needs.iter().try_for_each(|needs| context.support().require(needs))?;
+        // The driver has no empty buffers.
+        let (raw, size) = (context.raw(), bytes.max(1));
+        // SAFETY: the caller's promise. The list ends in zero, and its call was checked for.
+        let object = Context::retry_with_room(|| unsafe {
+            if self.properties.is_empty() {
+                return created("clCreateBuffer", |status| {
+                    sys::clCreateBuffer(raw, flags, size, host, status)
+                });
+            }
+            let list = [&self.properties[..], &[0]].concat();
+            created("clCreateBufferWithProperties", |status| {
+                sys::clCreateBufferWithProperties(raw, list.as_ptr(), flags, size, host, status)
+            })
+        })?;
+        // SAFETY: the buffer is new, and its one reference is ours.
+        Ok(unsafe { Owned::adopt(object, context.state()) })
+    }
+}

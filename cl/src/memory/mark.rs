@@ -1,0 +1,89 @@
+//! Marks for host views. They cover what borrows cannot: a replay, a kernel that may write through
+//! `&`, and a guard that was forgotten.
+
+use std::sync::Arc;
+
+use super::{Allocation, Role};
+use crate::{Error, ErrorKind, Result, sync::lock};
+
+/// What the host does through a view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Viewing {
+    Reads,
+    /// Reads, and bears no second view: mapped SVM is known to the driver by its address alone.
+    ReadsAlone,
+    Writes,
+    Atomics,
+}
+
+/// The views of one allocation, which are all of one kind.
+#[derive(Default)]
+pub(crate) struct Marks(Option<(Viewing, usize)>);
+
+impl Marks {
+    #[inline]
+    pub(super) fn check_command(&self, writes: bool, role: Role) -> Result<()> {
+        match (self.0, role) {
+            (None, _) | (_, Role::Mapping) | (Some((Viewing::Atomics, _)), Role::Kernel) => Ok(()),
+            (Some((Viewing::Reads | Viewing::ReadsAlone, _)), _) if !writes => Ok(()),
+            (Some((viewing, _)), Role::Kernel) if viewing != Viewing::Writes => Err(in_use(
+                "a kernel that may write it (a parameter that is not `const` may)",
+                viewing,
+            )),
+            (Some((viewing, _)), _) => Err(in_use("a command", viewing)),
+        }
+    }
+}
+
+#[cold]
+fn in_use(by: &str, viewing: Viewing) -> Error {
+    let purpose = match viewing {
+        Viewing::Reads | Viewing::ReadsAlone => "reading",
+        Viewing::Writes => "writing",
+        Viewing::Atomics => "atomics",
+    };
+    let message = format!(
+        "the host has a view of this allocation for {purpose}, so {by} cannot use any part of it; \
+         drop that guard first"
+    );
+    Error::new(ErrorKind::InUse, message)
+}
+
+/// While this lives, conflicting commands and views are refused, and the memory is not freed.
+#[derive(Debug)]
+pub(crate) struct Mark(Arc<Allocation>);
+
+impl Mark {
+    /// Marks without waiting, for a view whose own command is ordered after the earlier ones.
+    pub(crate) fn place(allocation: &Arc<Allocation>, viewing: Viewing) -> Result<Self> {
+        let marks = &mut lock(&allocation.record).marks;
+        match &mut marks.0 {
+            None => marks.0 = Some((viewing, 1)),
+            Some((Viewing::Reads, count)) if viewing == Viewing::Reads => *count += 1,
+            Some((Viewing::Atomics, count)) if viewing == Viewing::Atomics => *count += 1,
+            Some((earlier, _)) => return Err(in_use("another view", *earlier)),
+        }
+        Ok(Self(Arc::clone(allocation)))
+    }
+
+    /// Marks, then waits for the commands that conflict with the view.
+    pub(crate) fn place_and_wait(allocation: &Arc<Allocation>, viewing: Viewing) -> Result<Self> {
+        allocation.context.state().check()?;
+        let mark = Self::place(allocation, viewing)?;
+        let writes = matches!(viewing, Viewing::Writes | Viewing::Atomics);
+        let work = lock(&allocation.record).outstanding(writes);
+        work.wait()?;
+        Ok(mark)
+    }
+
+    pub(crate) fn allocation(&self) -> &Arc<Allocation> {
+        &self.0
+    }
+}
+
+impl Drop for Mark {
+    fn drop(&mut self) {
+        let marks = &mut lock(&self.0.record).marks;
+        marks.0 = marks.0.and_then(|(viewing, count)| (count > 1).then_some((viewing, count - 1)));
+    }
+}

@@ -1,0 +1,41 @@
+//! Memory on the device, and the records that order its uses.
+
+mod address;
+mod allocation;
+mod buffer;
+mod builder;
+mod guard;
+mod host_block;
+mod mapped;
+mod mark;
+mod object;
+mod outstanding;
+mod pinned;
+mod pool;
+mod record;
+mod span;
+mod sub_buffer;
+mod uses;
+mod view;
+
+pub use self::{
+    buffer::Buffer,
+    builder::{BufferBuilder, HostAccess, KernelAccess},
+    guard::{HostGuard, HostGuardMut},
+    mapped::{Mapped, MappedBuffer, MappedMut},
+    object::{MemId, MemObject},
+    pinned::{Pinned, PinnedView, PinnedViewMut},
+    uses::MemoryUse,
+    view::{DeviceSlice, DeviceSliceMut, View, ViewMut},
+};
+pub(crate) use self::{
+    address::Address,
+    allocation::{Allocation, Backing},
+    host_block::{HostBlock, PAGE, zeroed_vec},
+    mapped::Mapping,
+    mark::{Mark, Viewing},
+    outstanding::Outstanding,
+    pool::Pool,
+    span::{Span, byte_size},
+    uses::{LockedUses, Role, Use},
+};

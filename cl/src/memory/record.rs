@@ -1,0 +1,138 @@
+//! The outstanding uses of one allocation: the crate's one ordering mechanism.
+
+use std::sync::Arc;
+
+use super::{Outstanding, mark::Marks};
+use crate::{Event, Result, queue::QueueState};
+
+/// Past this many, finished reads are dropped and the others are merged.
+const MOST_READS: usize = 16;
+
+#[derive(Default)]
+pub(crate) struct Record {
+    history: History,
+    pub(super) marks: Marks,
+}
+
+#[derive(Default)]
+enum History {
+    #[default]
+    Unused,
+    /// Every use was on one in-order queue, which orders them without events.
+    OneQueue {
+        queue: Arc<QueueState>,
+        /// The latest use's event, if it happened to have one.
+        last: Option<Event>,
+    },
+    /// The last write, and the reads since.
+    Events { write: Option<Event>, reads: Vec<Event> },
+}
+
+impl Record {
+    /// Adds what a command on `queue` must wait for, and tells whether it needs an event.
+    #[inline]
+    pub(super) fn prepare(
+        &mut self,
+        queue: &Arc<QueueState>,
+        writes: bool,
+        waits: &mut Vec<Event>,
+    ) -> Result<bool> {
+        match &self.history {
+            History::OneQueue { queue: home, .. } if Arc::ptr_eq(home, queue) => Ok(false),
+            History::Unused if queue.in_order => Ok(false),
+            _ => self.prepare_with_events(queue, writes, waits).map(|()| true),
+        }
+    }
+
+    fn prepare_with_events(
+        &mut self,
+        queue: &Arc<QueueState>,
+        writes: bool,
+        waits: &mut Vec<Event>,
+    ) -> Result<()> {
+        match &mut self.history {
+            History::Unused => self.history = History::Events { write: None, reads: vec![] },
+            History::OneQueue { queue: home, last } => {
+                let write = Some(last.clone().map_or_else(|| home.marker(&[]), Ok)?);
+                self.history = History::Events { write, reads: vec![] };
+            }
+            History::Events { reads, .. } if !writes && reads.len() >= MOST_READS => {
+                // An in-order queue keeps one read, so only one that is new here adds any.
+                if !reads.iter().any(|read| read.precedes(queue)) {
+                    reads.retain(|read| !read.has_ended());
+                }
+                // On an in-order queue the marker would hold up the commands behind it.
+                if !queue.in_order && reads.len() >= MOST_READS / 2 {
+                    *reads = vec![queue.marker(reads)?];
+                }
+            }
+            History::Events { .. } => {}
+        }
+        for event in self.conflicts(writes) {
+            if !event.precedes(queue) && !waits.contains(event) {
+                waits.push(event.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes the command that [`prepare`](Self::prepare) was called for.
+    #[inline]
+    pub(super) fn commit(&mut self, queue: &Arc<QueueState>, writes: bool, event: Option<&Event>) {
+        match &mut self.history {
+            History::OneQueue { last, .. } => *last = event.cloned(),
+            History::Unused => {
+                self.history = History::OneQueue { queue: Arc::clone(queue), last: event.cloned() };
+            }
+            History::Events { write, reads } if writes => {
+                *write = event.cloned();
+                reads.clear();
+            }
+            History::Events { reads, .. } => {
+                reads.retain(|read| !read.precedes(queue));
+                reads.extend(event.cloned());
+            }
+        }
+    }
+
+    /// What must end before the host may read the memory, or write or free it.
+    pub(super) fn outstanding(&mut self, writes: bool) -> Outstanding {
+        if let History::OneQueue { queue, last: last @ None } = &mut self.history {
+            let work = Outstanding::on(queue);
+            *last = work.only_event();
+            return work;
+        }
+        Outstanding::of_all(self.conflicts(writes))
+    }
+
+    /// Readies the record for a new owner on `queue`, unless that would tie it to other queues.
+    pub(super) fn hand_over(&mut self, queue: &Arc<QueueState>) -> bool {
+        if let History::OneQueue { queue: home, last: None } = &self.history {
+            return Arc::ptr_eq(home, queue);
+        }
+        let here = |event: &Event| event.queue_state().is_some_and(|on| Arc::ptr_eq(on, queue));
+        if !self.conflicts(true).all(|event| here(event) || event.has_ended()) {
+            return false;
+        }
+        if queue.in_order {
+            self.history = History::OneQueue { queue: Arc::clone(queue), last: None };
+        }
+        true
+    }
+
+    pub(super) fn involves(&self, queue: &Arc<QueueState>) -> bool {
+        let is_it = |other: &Arc<QueueState>| Arc::ptr_eq(other, queue);
+        matches!(&self.history, History::OneQueue { queue: home, .. } if is_it(home))
+            || self.conflicts(true).filter_map(Event::queue_state).any(is_it)
+    }
+
+    /// The recorded events that a new read or write comes after.
+    fn conflicts(&self, writes: bool) -> impl Iterator<Item = &Event> {
+        let (write, reads): (_, &[Event]) = match &self.history {
+            History::Unused => (None, &[]),
+            History::OneQueue { last, .. } => (last.as_ref(), &[]),
+            History::Events { write, reads } => (write.as_ref(), if writes { reads } else { &[] }),
+        };
+        write.into_iter().chain(reads).filter(|event| !event.has_run())
+    }
+}

@@ -1,0 +1,87 @@
+//! The sub-buffers through which kernels see views.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex},
+};
+
+use super::Span;
+use crate::{
+    Device, Error, ErrorKind, Result,
+    error::created,
+    handle::Owned,
+    info,
+    sync::{lock, unique_id},
+    sys,
+};
+
+/// How many sub-buffers an allocation keeps for the next launch.
+const MOST_KEPT: usize = 32;
+
+#[derive(Default)]
+pub(crate) struct SubBuffers(Mutex<VecDeque<Arc<SubBuffer>>>);
+
+pub(crate) struct SubBuffer {
+    pub(crate) object: Owned<sys::_cl_mem>,
+    pub(crate) id: u64,
+    range: (usize, usize),
+    /// Where it starts in the root buffer.
+    origin: usize,
+}
+
+impl Span<'_> {
+    /// The sub-buffer for this part of a buffer, for a kernel on `device`.
+    pub(crate) fn sub_buffer(self, device: &Device) -> Result<Arc<SubBuffer>> {
+        let mut kept = lock(&self.allocation.sub_buffers.0);
+        if let Some(found) = kept.iter().find(|kept| kept.range == (self.offset, self.bytes)) {
+            return check_alignment(found.origin, device).map(|()| Arc::clone(found));
+        }
+        let (root, origin) = self.root()?;
+        check_alignment(origin, device)?;
+        let region = sys::cl_buffer_region { origin, size: self.bytes };
+        let kind = sys::CL_BUFFER_CREATE_TYPE_REGION;
+        // SAFETY: `root` is a whole buffer, the region is inside it, and the new reference is ours.
+        let object = unsafe {
+            let raw = created("clCreateSubBuffer", |status| {
+                sys::clCreateSubBuffer(root, 0, kind, (&raw const region).cast(), status)
+            })?;
+            Owned::adopt(raw, self.allocation.context.state())
+        };
+        let range = (self.offset, self.bytes);
+        let made = Arc::new(SubBuffer { object, id: unique_id(), range, origin });
+        kept.truncate(MOST_KEPT - 1);
+        kept.push_front(Arc::clone(&made));
+        Ok(made)
+    }
+
+    /// Sub-buffers cannot be nested, and an adopted buffer may be one already.
+    fn root(self) -> Result<(sys::cl_mem, usize)> {
+        const FUNCTION: &str = "clGetMemObjectInfo";
+        let object = self.allocation.object();
+        // SAFETY: the object is valid, and each query gives the type that it is read as.
+        unsafe {
+            let ask = |name| move |size, to, ret| sys::clGetMemObjectInfo(object, name, size, to, ret);
+            let parent = ask(sys::CL_MEM_ASSOCIATED_MEMOBJECT);
+            let parent: sys::cl_mem = info::get(FUNCTION, "CL_MEM_ASSOCIATED_MEMOBJECT", parent)?;
+            if parent.is_null() {
+                return Ok((object, self.offset));
+            }
+            let base: usize = info::get(FUNCTION, "CL_MEM_OFFSET", ask(sys::CL_MEM_OFFSET))?;
+            Ok((parent, base.saturating_add(self.offset)))
+        }
+    }
+}
+
+/// Some drivers accept a misaligned sub-buffer.
+fn check_alignment(origin: usize, device: &Device) -> Result<()> {
+    let facts = device.facts();
+    if origin.is_multiple_of(facts.base_align.max(1)) {
+        return Ok(());
+    }
+    let message = format!(
+        "the view starts at byte {origin}, and on {} a kernel's view must start at a multiple of \
+         {} bytes; pass the whole buffer and an offset instead",
+        facts.name, facts.base_align
+    );
+    Err(Error::new(ErrorKind::Misaligned, message))
+}
