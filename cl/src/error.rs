@@ -166,6 +166,11 @@ impl Error {
         })
     }
 
+    #[cold]
+    pub(crate) fn followed_by(self, remark: impl AsRef<str>) -> Self {
+        self.edit(|details| details.message.push_str(remark.as_ref()))
+    }
+
     pub(crate) fn with_build_logs(self, logs: Vec<BuildLog>) -> Self {
         self.edit(|details| details.build_logs = logs)
     }

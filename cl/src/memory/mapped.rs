@@ -67,7 +67,7 @@ impl Mapping {
     pub(crate) fn unmap(&mut self, submission: &mut Submission<'_>) -> Result<()> {
         let Some((pointer, map)) = self.mapped.clone() else { return Ok(()) };
         let allocation = self.mark.allocation();
-        submission.wait_for([map])?;
+        submission.wait_for([map]);
         let uses = &mut [Use { allocation, writes: self.writes, role: Role::Mapping }];
         submission.step(uses, Label::new("unmap"), &mut |call| {
             let (Call { queue, wait_count: n, waits, event }, pointer) = (call, pointer.0.cast());

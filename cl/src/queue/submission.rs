@@ -60,12 +60,8 @@ impl<'a> Submission<'a> {
     }
 
     /// Makes every later step wait for `events`.
-    pub(crate) fn wait_for(&mut self, events: impl IntoIterator<Item = Event>) -> Result<()> {
-        for event in events {
-            self.queue.context().state().check_member("an event", event.context_state())?;
-            self.waits.push(event);
-        }
-        Ok(())
+    pub(crate) fn wait_for(&mut self, events: impl IntoIterator<Item = Event>) {
+        self.waits.extend(events);
     }
 
     /// Makes every later step create an event.
@@ -108,10 +104,7 @@ impl<'a> Submission<'a> {
         let queue = self.queue.state();
         let mut waits = self.waits.clone();
         LockedUses::lock(uses, self.queue.context())?.prepare(queue, &mut waits)?;
-        if queue.in_order {
-            waits.push(queue.marker(&[])?);
-        }
-        Event::wait_all(&waits)
+        if waits.is_empty() && !queue.in_order { Ok(()) } else { queue.marker(&waits)?.wait() }
     }
 
     /// The event of the command so far: its last step's, or a marker if it took no step.
@@ -140,6 +133,7 @@ impl Call {
     ) -> Result<Option<Event>> {
         let mut raw_waits = SmallVec::<[sys::cl_event; 8]>::new();
         for event in waits {
+            queue.context().check_member("an event", event.context_state())?;
             if event.prepare_for_waiter(queue)? {
                 raw_waits.push(event.raw());
             }
@@ -169,6 +163,13 @@ impl Call {
         // SAFETY: a `Call` is valid while it is being made.
         Error::check("clEnqueueMarkerWithWaitList", unsafe {
             sys::clEnqueueMarkerWithWaitList(self.queue, self.wait_count, self.waits, self.event)
+        })
+    }
+
+    pub(crate) fn barrier(self) -> Result<()> {
+        // SAFETY: a `Call` is valid while it is being made.
+        Error::check("clEnqueueBarrierWithWaitList", unsafe {
+            sys::clEnqueueBarrierWithWaitList(self.queue, self.wait_count, self.waits, self.event)
         })
     }
 }

@@ -89,7 +89,7 @@ impl<'a> Cache<'a> {
         }
         for kernel in program.kernels().ok()? {
             // SAFETY: the kernel is valid.
-            let parameters = unsafe { ParameterInfo::read_all(kernel.raw()) }?;
+            let parameters = unsafe { ParameterInfo::read_all(kernel.raw()) }.ok()??;
             entry.bytes(kernel.name());
             entry.number(parameters.len() as u64);
             parameters.iter().for_each(|parameter| entry.parameter(parameter));

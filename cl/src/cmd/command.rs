@@ -1,0 +1,93 @@
+//! What every command is.
+
+use super::Sink;
+use crate::{Event, Pending, Result, queue::Submission};
+
+/// Work for a queue. The functions in [`cmd`](crate::cmd) make these, and no other crate can.
+#[must_use = "a command does nothing until it is enqueued"]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a command",
+    note = "commands come from the functions in `cl::cmd`"
+)]
+pub trait Command: Sized {
+    /// What enqueuing it returns: its [`Event`], or a [`Pending`] result.
+    type Output: Output;
+
+    /// Makes the command wait for `events`, which are of the same context.
+    ///
+    /// Commands that share memory are ordered without this.
+    fn after<'e>(self, events: impl IntoIterator<Item = &'e Event>) -> After<Self> {
+        After { command: self, events: events.into_iter().cloned().collect() }
+    }
+
+    #[doc(hidden)]
+    fn issue(self, submission: &mut Submission<'_>) -> Result<<Self::Output as Output>::Value>;
+}
+
+/// A command that touches no host memory, so that it can be recorded and replayed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be recorded",
+    note = "launches, copies, fills and barriers can; read and write between replays instead"
+)]
+pub trait Recordable: Sized {
+    #[doc(hidden)]
+    fn lower(self, sink: &mut Sink<'_, '_>) -> Result<()>;
+}
+
+impl<C: Recordable> Command for C {
+    type Output = Event;
+
+    #[inline]
+    fn issue(self, submission: &mut Submission<'_>) -> Result<()> {
+        self.lower(&mut Sink::on_queue(submission))
+    }
+}
+
+/// A command with a wait list. See [`Command::after`].
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct After<C> {
+    command: C,
+    events: Vec<Event>,
+}
+
+impl<C: Command> Command for After<C> {
+    type Output = C::Output;
+
+    fn issue(self, submission: &mut Submission<'_>) -> Result<<C::Output as Output>::Value> {
+        submission.wait_for(self.events);
+        self.command.issue(submission)
+    }
+}
+
+/// What enqueuing a command returns: an [`Event`] or a [`Pending`].
+pub trait Output: sealed::Sealed {
+    /// What the command itself makes, before it is known whether its event is wanted.
+    #[doc(hidden)]
+    type Value;
+
+    #[doc(hidden)]
+    fn assemble(value: Self::Value, event: Event) -> Self;
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for crate::Event {}
+    impl<T> Sealed for crate::Pending<T> {}
+}
+
+impl Output for Event {
+    type Value = ();
+
+    fn assemble((): (), event: Event) -> Self {
+        event
+    }
+}
+
+impl<T> Output for Pending<T> {
+    type Value = Self;
+
+    fn assemble(pending: Self, _: Event) -> Self {
+        pending
+    }
+}

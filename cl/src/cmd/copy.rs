@@ -1,0 +1,59 @@
+//! Copying on the device.
+
+use super::{Recordable, Sink, Step};
+use crate::{
+    DeviceSlice, DeviceSliceMut, Queue, Result,
+    memory::{Span, Use},
+    queue::Label,
+};
+
+/// The command that [`copy`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct CopyCommand<'a> {
+    from: Span<'a>,
+    to: Span<'a>,
+    element_size: usize,
+}
+
+/// Copies `from` over `to`. See [`Queue::copy`].
+pub fn copy<'a, T>(
+    from: &'a impl DeviceSlice<Element = T>,
+    to: &'a mut impl DeviceSliceMut<Element = T>,
+) -> CopyCommand<'a> {
+    CopyCommand { from: from.as_view().span, to: to.as_view_mut().span, element_size: size_of::<T>() }
+}
+
+impl Recordable for CopyCommand<'_> {
+    fn lower(self, sink: &mut Sink<'_, '_>) -> Result<()> {
+        self.to.check_same_length("the source", self.from.bytes, self.element_size)?;
+        self.from.address().check_copy(self.to.address())?;
+        copy_span(sink, "copy", self.from, self.to)
+    }
+}
+
+/// The spans are equally long, of one kind, and do not overlap.
+pub(super) fn copy_span(sink: &mut Sink<'_, '_>, name: &str, from: Span<'_>, to: Span<'_>) -> Result<()> {
+    if to.bytes == 0 {
+        return Ok(());
+    }
+    let step = Step::Copy { from: from.address(), to: to.address(), bytes: to.bytes };
+    let uses = &mut [Use::read(from.allocation), Use::write(to.allocation)];
+    sink.step(uses, Label::moving(name, to.bytes), step)
+}
+
+/// Copying on the device.
+impl Queue {
+    /// Enqueues a copy of `from` over `to`. They are equally long, and both buffers, both SVM or
+    /// both USM.
+    #[doc(alias = "clEnqueueCopyBuffer")]
+    #[doc(alias = "clEnqueueSVMMemcpy")]
+    #[doc(alias = "clEnqueueMemcpyINTEL")]
+    pub fn copy<T>(
+        &self,
+        from: &impl DeviceSlice<Element = T>,
+        to: &mut impl DeviceSliceMut<Element = T>,
+    ) -> Result<()> {
+        self.submit(copy(from, to))
+    }
+}

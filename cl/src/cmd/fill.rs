@@ -1,0 +1,89 @@
+//! Filling memory with one value.
+
+use super::{Recordable, Sink, Step, copy::copy_span};
+use crate::{
+    DeviceSliceMut, Queue, Result,
+    memory::{Span, Use},
+    queue::Label,
+};
+
+/// The driver's patterns are powers of two up to this size.
+const LARGEST_PATTERN: usize = 128;
+/// One fill of 2 GiB has hung NVIDIA's driver.
+const LARGEST_FILL: usize = 1 << 30;
+
+/// The command that [`fill`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct Fill<'a, T> {
+    to: Span<'a>,
+    value: T,
+}
+
+/// Sets every element of `to` to `value`. See [`Queue::fill`].
+pub fn fill<T>(to: &mut impl DeviceSliceMut<Element = T>, value: T) -> Fill<'_, T> {
+    Fill { to: to.as_view_mut().span, value }
+}
+
+impl<T> Recordable for Fill<'_, T> {
+    fn lower(self, sink: &mut Sink<'_, '_>) -> Result<()> {
+        // SAFETY: `T` is the element of device memory, so it has no padding.
+        let value = unsafe { std::slice::from_raw_parts((&raw const self.value).cast(), size_of::<T>()) };
+        lower(sink, self.to, value)
+    }
+}
+
+fn lower(sink: &mut Sink<'_, '_>, to: Span<'_>, value: &[u8]) -> Result<()> {
+    if to.bytes == 0 {
+        return Ok(());
+    }
+    let part = |start, bytes| Span { offset: to.offset + start, bytes, ..to };
+    let position = to.address().position();
+    let repeats = |size: &usize| {
+        value.len().is_multiple_of(*size) && value.chunks(*size).all(|chunk| chunk == &value[..*size])
+    };
+    if let Some(period) = sizes_at(position).find(repeats) {
+        // Drivers fill faster with a wider pattern.
+        let mut wide = [0; LARGEST_PATTERN];
+        let size = sizes_at(position | to.bytes).take_while(|&size| size <= period.max(16)).last();
+        let wide = &mut wide[..size.unwrap_or(period)];
+        wide.chunks_mut(period).for_each(|chunk| chunk.copy_from_slice(&value[..period]));
+        return (0..to.bytes).step_by(LARGEST_FILL).try_for_each(|start| {
+            fill_span(sink, part(start, LARGEST_FILL.min(to.bytes - start)), wide)
+        });
+    }
+
+    // No pattern fits: write one element in pieces, then keep doubling what is there.
+    let mut done = 0;
+    while let Some(size) = sizes_at(position + done).filter(|size| done + size <= value.len()).last() {
+        fill_span(sink, part(done, size), &value[done..done + size])?;
+        done += size;
+    }
+    while done < to.bytes {
+        let bytes = done.min(to.bytes - done);
+        copy_span(sink, "fill", part(0, bytes), part(done, bytes))?;
+        done += bytes;
+    }
+    Ok(())
+}
+
+/// The pattern sizes that `position` is aligned for, smallest first.
+fn sizes_at(position: usize) -> impl Iterator<Item = usize> {
+    (0..=(position | LARGEST_PATTERN).trailing_zeros()).map(|power| 1 << power)
+}
+
+fn fill_span(sink: &mut Sink<'_, '_>, to: Span<'_>, pattern: &[u8]) -> Result<()> {
+    let step = Step::Fill { to: to.address(), bytes: to.bytes, pattern };
+    sink.step(&mut [Use::write(to.allocation)], Label::moving("fill", to.bytes), step)
+}
+
+/// Filling memory.
+impl Queue {
+    /// Enqueues setting every element of `to` to `value`, which may be of any size.
+    #[doc(alias = "clEnqueueFillBuffer")]
+    #[doc(alias = "clEnqueueSVMMemFill")]
+    #[doc(alias = "clEnqueueMemFillINTEL")]
+    pub fn fill<T>(&self, to: &mut impl DeviceSliceMut<Element = T>, value: T) -> Result<()> {
+        self.submit(fill(to, value))
+    }
+}

@@ -1,0 +1,128 @@
+//! Commands that another library enqueues.
+
+use std::{
+    ffi::c_void,
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    ptr,
+};
+
+use super::Command;
+use crate::{
+    Event, MemoryUse, Result,
+    memory::{Address, Role},
+    queue::{Call, Label, Submission},
+    sys,
+};
+
+/// The command that [`foreign`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+pub struct Foreign<'a, F> {
+    enqueue: F,
+    memory: Vec<MemoryUse<'a>>,
+}
+
+/// The handles for a [`foreign`] command. They are valid during its closure.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ForeignCall {
+    /// The queue to enqueue on.
+    pub queue: sys::cl_command_queue,
+    /// What [`Foreign::uses`] listed, in that order.
+    pub memory: Vec<RawMemory>,
+}
+
+/// Where memory is, as C sees it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct RawMemory {
+    /// The buffer, image or pipe. Null for SVM and USM.
+    pub object: sys::cl_mem,
+    /// Where a view starts in `object`, in bytes.
+    pub byte_offset: usize,
+    /// The first byte of SVM or USM. Null for anything else.
+    pub pointer: *mut c_void,
+    /// The size in bytes.
+    pub bytes: usize,
+}
+
+/// Has `enqueue` put work on the raw queue, and orders that work like any other command.
+///
+/// ```
+/// # use cl::prelude::*;
+/// # let queue = Queue::auto()?;
+/// let (a, mut b) = (queue.upload(&[1u8, 2])?, queue.zeros::<u8>(2)?);
+/// // SAFETY: the copy reads only `a` and writes only `b`, both whole.
+/// let copy = unsafe {
+///     cmd::foreign(|call| {
+///         let (a, b, none) = (call.memory[0].object, call.memory[1].object, std::ptr::null_mut());
+///         let status = cl::sys::clEnqueueCopyBuffer(call.queue, a, b, 0, 0, 2, 0, none, none);
+///         cl::Error::check("clEnqueueCopyBuffer", status)
+///     })
+/// };
+/// queue.submit(copy.uses(&a).uses(&mut b))?;
+/// assert_eq!(queue.download(&b)?, [1, 2]);
+/// # Ok::<(), cl::Error>(())
+/// ```
+///
+/// # Safety
+/// The work goes on the given queue only. Of this crate's memory it touches only what
+/// [`uses`](Foreign::uses) lists, within bounds, and writes only what is listed as `&mut`.
+///
+/// `enqueue` runs while that memory is locked, so it must not enqueue or wait through this crate.
+pub unsafe fn foreign<'a, F: FnOnce(&ForeignCall) -> Result<()>>(enqueue: F) -> Foreign<'a, F> {
+    Foreign { enqueue, memory: Vec::new() }
+}
+
+impl<'a, F> Foreign<'a, F> {
+    /// Lists memory that the work reads (`&`) or writes (`&mut`).
+    pub fn uses(mut self, memory: impl Into<MemoryUse<'a>>) -> Self {
+        self.memory.push(memory.into());
+        self
+    }
+}
+
+impl<F: FnOnce(&ForeignCall) -> Result<()>> Command for Foreign<'_, F> {
+    type Output = Event;
+
+    fn issue(self, submission: &mut Submission<'_>) -> Result<()> {
+        let queue = submission.queue().state();
+        let raw = ForeignCall { queue: queue.raw(), memory: self.memory.iter().map(expose).collect() };
+        let mut uses: Vec<_> = self.memory.iter().map(|memory| memory.by(Role::Transfer)).collect();
+        let (mut enqueue, mut outcome) = (Some(self.enqueue), Ok(Ok(())));
+        let stepped = submission.step(&mut uses, Label::new("foreign"), &mut |call| {
+            // Other libraries take no wait list, and may enqueue any number of commands.
+            if call.wait_count > 0 {
+                Call { event: ptr::null_mut(), ..call }.barrier()?;
+            }
+            // Even if it fails or panics it may have enqueued some, so the step is recorded.
+            if let Some(enqueue) = enqueue.take() {
+                outcome = catch_unwind(AssertUnwindSafe(|| enqueue(&raw)));
+            }
+            if call.event.is_null() { Ok(()) } else { Call { wait_count: 0, waits: ptr::null(), ..call }.marker() }
+        });
+        let stepped = stepped.map_err(|error| match enqueue {
+            // The work is in flight, and no record knows of it.
+            None => queue.context().poison(error),
+            Some(_) => error,
+        });
+        outcome.unwrap_or_else(|panic| resume_unwind(panic)).and(stepped)
+    }
+}
+
+fn expose(memory: &MemoryUse<'_>) -> RawMemory {
+    let span = memory.span;
+    span.allocation.expose();
+    RawMemory {
+        object: span.allocation.object(),
+        byte_offset: if let Address::Object(_, offset) = span.address() { offset } else { 0 },
+        pointer: span.address().pointer().map_or(ptr::null_mut(), <*mut u8>::cast),
+        bytes: span.bytes,
+    }
+}
+
+impl<F> fmt::Debug for Foreign<'_, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Foreign").field("memory", &self.memory).finish_non_exhaustive()
+    }
+}

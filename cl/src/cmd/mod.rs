@@ -1,0 +1,45 @@
+//! Commands as values.
+//!
+//! Each function here makes a command, and does nothing else. One value serves every way to run it:
+//!
+//! | To | Pass it to |
+//! |---|---|
+//! | get its event or result | [`Queue::enqueue`](crate::Queue::enqueue) |
+//! | just run it | [`Queue::submit`](crate::Queue::submit), or call the queue's method of that name |
+//! | have it wait for events first | [`Command::after`], then one of those |
+//! | make it a stage of a chain | [`Stream::then`](crate::Stream::then) |
+//!
+//! ```
+//! # use cl::prelude::*;
+//! # let queue = Queue::auto()?;
+//! let (a, mut b) = (queue.upload(&[1, 2])?, queue.zeros(2)?);
+//! let copied = queue.enqueue(cmd::copy(&a, &mut b))?;
+//! copied.wait()?;
+//! # Ok::<(), cl::Error>(())
+//! ```
+
+mod command;
+mod copy;
+mod fill;
+mod foreign;
+mod launch;
+mod map;
+mod migrate;
+mod native;
+mod read_write;
+mod step;
+mod sync;
+
+pub use self::{
+    command::{After, Command, Output, Recordable},
+    copy::{CopyCommand, copy},
+    fill::{Fill, fill},
+    foreign::{Foreign, ForeignCall, RawMemory, foreign},
+    launch::{Launch, launch, task},
+    map::{Map, MapMut, Unmap, map, map_discard, map_mut, unmap},
+    migrate::{Migrate, migrate},
+    native::{Native, NativeArgs, native},
+    read_write::{Download, Read, Write, download, read, write},
+    sync::{Barrier, Marker, barrier, marker},
+};
+pub(crate) use step::{Sink, Step};

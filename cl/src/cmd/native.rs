@@ -1,0 +1,191 @@
+//! Rust closures as kernels.
+
+use std::{
+    cell::Cell,
+    ffi::c_void,
+    fmt, ptr,
+    sync::{Arc, Mutex},
+};
+
+use bytemuck::Pod;
+
+use super::Command;
+use crate::{
+    Error, ErrorKind, Event, MemoryUse, Result,
+    context::ContextState,
+    memory::{Address, Outstanding, Role},
+    queue::{Call, Label, Submission},
+    sync::lock,
+    sys, threads,
+};
+
+type Body = Box<dyn FnOnce(&NativeArgs) -> Result<()> + Send>;
+
+/// The command that [`native`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+pub struct Native<'a> {
+    body: Body,
+    buffers: Vec<MemoryUse<'a>>,
+}
+
+/// Runs `body` as a kernel, on a device that [can](crate::Device::execution_capabilities).
+///
+/// If it returns an error or panics, the command has failed, which [poisons](crate::Context) the
+/// context.
+///
+/// ```no_run
+/// # use cl::prelude::*;
+/// # let queue = Queue::auto()?;
+/// let mut buffer = queue.upload(&[3, 1, 2])?;
+/// // SAFETY: the closure calls no OpenCL.
+/// let sort = unsafe { cmd::native(|args| Ok(args.get_mut::<i32>(0)?.sort())) };
+/// queue.submit(sort.arg(&mut buffer))?;
+/// assert_eq!(queue.download(&buffer)?, [1, 2, 3]);
+/// # Ok::<(), cl::Error>(())
+/// ```
+///
+/// # Safety
+/// `body` runs on the driver's thread, so it must not call OpenCL, not even by dropping an object.
+#[doc(alias = "clEnqueueNativeKernel")]
+pub unsafe fn native<'a>(body: impl FnOnce(&NativeArgs) -> Result<()> + Send + 'static) -> Native<'a> {
+    Native { body: Box::new(body), buffers: Vec::new() }
+}
+
+impl<'a> Native<'a> {
+    /// Adds a buffer, or a view of one, that the closure reads (`&`) or writes (`&mut`).
+    pub fn arg(mut self, buffer: impl Into<MemoryUse<'a>>) -> Self {
+        self.buffers.push(buffer.into());
+        self
+    }
+}
+
+/// The memory of a [`native`] kernel, in the order of [`Native::arg`].
+#[derive(Debug)]
+pub struct NativeArgs(Vec<NativeArg>);
+
+#[derive(Debug)]
+struct NativeArg {
+    bytes: *mut [u8],
+    writable: bool,
+    lent: Cell<Lent>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Lent {
+    No,
+    Shared,
+    Exclusive,
+}
+
+impl NativeArgs {
+    /// The elements of an argument.
+    pub fn get<T: Pod>(&self, index: usize) -> Result<&[T]> {
+        // SAFETY: the memory is the kernel's while it runs, and `lend` allows no `&mut` beside this.
+        bytemuck::try_cast_slice(unsafe { &*self.lend(index, Lent::Shared)? }).map_err(bad_cast::<T>)
+    }
+
+    /// The elements of an argument that was passed as `&mut`. Each can be had once.
+    #[expect(clippy::mut_from_ref, reason = "`lend` gives each slice out once")]
+    pub fn get_mut<T: Pod>(&self, index: usize) -> Result<&mut [T]> {
+        // SAFETY: the memory is the kernel's while it runs, and `lend` allows nothing beside this.
+        let bytes = unsafe { &mut *self.lend(index, Lent::Exclusive)? };
+        bytemuck::try_cast_slice_mut(bytes).map_err(bad_cast::<T>)
+    }
+
+    fn lend(&self, index: usize, how: Lent) -> Result<*mut [u8]> {
+        let problem = match self.0.get(index) {
+            None => "was not passed",
+            Some(arg) if how == Lent::Exclusive && !arg.writable => "was passed as `&`, not `&mut`",
+            Some(arg) if arg.lent.get() == Lent::No || (arg.lent.get(), how) == (Lent::Shared, Lent::Shared) => {
+                arg.lent.set(how);
+                return Ok(arg.bytes);
+            }
+            Some(_) => "is already borrowed",
+        };
+        Err(Error::new(ErrorKind::Argument, format!("argument {index} {problem}")))
+    }
+}
+
+fn bad_cast<T>(error: bytemuck::PodCastError) -> Error {
+    let message = format!("an argument is no slice of `{}`: {error}", std::any::type_name::<T>());
+    Error::new(ErrorKind::Argument, message)
+}
+
+/// What the driver's thread needs. The context keeps it until the command has ended.
+struct Job {
+    body: Mutex<Option<Body>>,
+    /// The offset and size of each argument, and whether it is writable.
+    ranges: Vec<(usize, usize, bool)>,
+    context: Arc<ContextState>,
+}
+
+/// # Safety
+/// `block` holds a pointer to a live `Job`, then one to the memory of each of its arguments.
+unsafe extern "system" fn run(block: *mut c_void) {
+    // SAFETY: the caller's promise. The driver's copy of the block may be unaligned.
+    let word = |index| unsafe { block.cast::<*mut u8>().add(index).read_unaligned() };
+    // SAFETY: the caller's promise.
+    let job = unsafe { &*word(0).cast::<Job>() };
+    let args = job.ranges.iter().enumerate().map(|(index, &(offset, bytes, writable))| {
+        let start = if bytes == 0 { ptr::without_provenance_mut(128) } else { word(1 + index).wrapping_add(offset) };
+        NativeArg { bytes: ptr::slice_from_raw_parts_mut(start, bytes), writable, lent: Cell::new(Lent::No) }
+    });
+    let (args, body) = (NativeArgs(args.collect()), lock(&job.body).take());
+    let mut outcome = Err(Error::new(ErrorKind::CommandFailed, "it panicked"));
+    threads::contain(|| outcome = body.map_or(Ok(()), |body| body(&args)));
+    if let Err(error) = outcome {
+        job.context.poison(error.explain(ErrorKind::CommandFailed, "a native kernel failed"));
+    }
+}
+
+impl Command for Native<'_> {
+    type Output = Event;
+
+    fn issue(self, submission: &mut Submission<'_>) -> Result<()> {
+        let queue = submission.queue();
+        if queue.device().execution_capabilities()?.bits() & sys::CL_EXEC_NATIVE_KERNEL == 0 {
+            return Err(queue.support().unsupported("native kernels"));
+        }
+        let objects: Vec<_> = self.buffers.iter().map(object_of).collect::<Result<_>>()?;
+        let range = |memory: &MemoryUse<'_>| (memory.span.offset, memory.span.bytes, memory.writes);
+        let job = Arc::new(Job {
+            body: Mutex::new(Some(self.body)),
+            ranges: self.buffers.iter().map(range).collect(),
+            context: Arc::clone(queue.context().state()),
+        });
+        let mut block: Vec<*const c_void> = vec![Arc::as_ptr(&job).cast()];
+        block.extend(objects.iter().map(|object| object.cast_const().cast()));
+        let (start, size) = (block.as_mut_ptr(), size_of_val(&block[..]));
+        let mut places: Vec<_> = (1..block.len()).map(|i| start.wrapping_add(i).cast_const().cast()).collect();
+        let (count, list, places) = match objects.len() {
+            0 => (0, ptr::null(), ptr::null_mut()),
+            count => (count as u32, objects.as_ptr(), places.as_mut_ptr()),
+        };
+
+        let mut uses: Vec<_> = self.buffers.iter().map(|memory| memory.by(Role::Transfer)).collect();
+        submission.keep_event();
+        submission.step(&mut uses, Label::new("native kernel"), &mut |call| {
+            let (Call { queue, wait_count: n, waits, event }, enqueue) = (call, sys::clEnqueueNativeKernel);
+            // SAFETY: the device has the call. It copies the block, with a pointer in each place.
+            let status = unsafe { enqueue(queue, Some(run), start.cast(), size, count, list, places, n, waits, event) };
+            Error::check("clEnqueueNativeKernel", status)
+        })?;
+        queue.context().retire(Outstanding::of(&submission.event()?), job);
+        Ok(())
+    }
+}
+
+fn object_of(memory: &MemoryUse<'_>) -> Result<sys::cl_mem> {
+    let allocation = memory.span.allocation;
+    let object = crate::MemObject { allocation: Arc::clone(allocation) };
+    if !matches!(allocation.address, Address::Object(..)) || object.mem_type()?.raw() != sys::CL_MEM_OBJECT_BUFFER {
+        return Err(Error::new(ErrorKind::Argument, "a native kernel takes only buffers"));
+    }
+    Ok(object.raw())
+}
+
+impl fmt::Debug for Native<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Native").field("buffers", &self.buffers).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,105 @@
+//! Transfers between linear device memory and the host.
+
+use super::{Command, Output};
+use crate::{
+    DeviceSlice, DeviceSliceMut, HostSource, HostTarget, Pending, Queue, Result, View, ViewMut,
+    memory::zeroed_vec, queue::Submission, transfer,
+};
+
+/// The command that [`read`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct Read<'a, T, H> {
+    from: View<'a, T>,
+    to: H,
+}
+
+/// The command that [`write`](fn@write) makes.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct Write<'a, T, H> {
+    to: ViewMut<'a, T>,
+    from: H,
+}
+
+/// The command that [`download`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct Download<'a, T>(View<'a, T>);
+
+/// Copies `from` to host memory of the same length. [`HostSource`] says which kinds block.
+pub fn read<T, H: HostTarget<T>>(from: &impl DeviceSlice<Element = T>, to: H) -> Read<'_, T, H> {
+    Read { from: from.as_view(), to }
+}
+
+/// Copies host memory over `to`, of the same length. [`HostSource`] says which kinds block.
+pub fn write<T, H: HostSource<T>>(to: &mut impl DeviceSliceMut<Element = T>, from: H) -> Write<'_, T, H> {
+    Write { to: to.as_view_mut(), from }
+}
+
+/// Copies `from` to a new `Vec`, without blocking.
+pub fn download<T>(from: &impl DeviceSlice<Element = T>) -> Download<'_, T> {
+    Download(from.as_view())
+}
+
+impl<T, H: HostTarget<T>> Command for Read<'_, T, H> {
+    type Output = H::Output;
+
+    fn issue(self, submission: &mut Submission<'_>) -> Result<<H::Output as Output>::Value> {
+        let from = self.from.span;
+        self.to.lend(submission, &mut |submission, to| {
+            from.check_same_length("the host's slice", to.bytes, size_of::<T>())?;
+            transfer::read(submission, from, &to)
+        })
+    }
+}
+
+impl<T, H: HostSource<T>> Command for Write<'_, T, H> {
+    type Output = H::Output;
+
+    fn issue(self, submission: &mut Submission<'_>) -> Result<<H::Output as Output>::Value> {
+        let to = self.to.span;
+        self.from.lend(submission, &mut |submission, from| {
+            to.check_same_length("the host's slice", from.bytes, size_of::<T>())?;
+            transfer::write(submission, to, &from)
+        })
+    }
+}
+
+impl<T: Send + 'static> Command for Download<'_, T> {
+    type Output = Pending<Vec<T>>;
+
+    fn issue(self, submission: &mut Submission<'_>) -> Result<Pending<Vec<T>>> {
+        Read { from: self.0, to: vec_for(self.0)? }.issue(submission)
+    }
+}
+
+fn vec_for<T>(view: View<'_, T>) -> Result<Vec<T>> {
+    // SAFETY: `T` is the element of device memory, so any bits are valid.
+    unsafe { zeroed_vec(view.len()) }
+}
+
+/// Transfers with the host. For ones that do not block, see [`cmd::read`](read).
+impl Queue {
+    /// Copies `from` to a slice of the same length, and waits for that.
+    #[doc(alias = "clEnqueueReadBuffer")]
+    pub fn read<T>(&self, from: &impl DeviceSlice<Element = T>, to: &mut [T]) -> Result<()> {
+        self.submit(read(from, to))
+    }
+
+    /// Copies a slice over `to`, of the same length.
+    ///
+    /// The slice is free again on return. One of up to 64 KiB is copied aside, so that the call need
+    /// not wait for the commands before it.
+    #[doc(alias = "clEnqueueWriteBuffer")]
+    pub fn write<T>(&self, to: &mut impl DeviceSliceMut<Element = T>, from: &[T]) -> Result<()> {
+        self.submit(write(to, from))
+    }
+
+    /// Copies `from` to a new `Vec`, and waits for that.
+    pub fn download<T>(&self, from: &impl DeviceSlice<Element = T>) -> Result<Vec<T>> {
+        let from = from.as_view();
+        let mut to = vec_for(from)?;
+        self.submit(Read { from, to: &mut to[..] }).map(|()| to)
+    }
+}

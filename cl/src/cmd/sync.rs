@@ -1,0 +1,60 @@
+//! Markers and barriers.
+
+use super::{Command, Recordable, Sink, Step};
+use crate::{
+    Event, Queue, Result,
+    queue::{Label, Submission},
+};
+
+/// The command that [`marker`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Clone, Copy, Debug)]
+pub struct Marker(());
+
+/// The command that [`barrier`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Clone, Copy, Debug)]
+pub struct Barrier(());
+
+/// Ends when its wait list has, or with none, when everything before it on its queue has.
+pub fn marker() -> Marker {
+    Marker(())
+}
+
+/// A [`marker`] that also holds up the commands after it, even on an out-of-order queue.
+pub fn barrier() -> Barrier {
+    Barrier(())
+}
+
+impl Command for Marker {
+    type Output = Event;
+
+    fn issue(self, submission: &mut Submission<'_>) -> Result<()> {
+        submission.event().map(drop)
+    }
+}
+
+impl Recordable for Barrier {
+    fn lower(self, sink: &mut Sink<'_, '_>) -> Result<()> {
+        sink.step(&mut [], Label::new("barrier"), Step::Barrier)
+    }
+}
+
+/// Markers and barriers.
+impl Queue {
+    /// An event for the end of everything enqueued so far. Awaiting it is an asynchronous
+    /// [`finish`](Self::finish).
+    #[doc(alias = "clEnqueueMarkerWithWaitList")]
+    #[doc(alias = "clEnqueueMarker")]
+    pub fn marker(&self) -> Result<Event> {
+        self.enqueue(marker())
+    }
+
+    /// Makes later commands wait for all earlier ones, as they do anyway on an in-order queue.
+    #[doc(alias = "clEnqueueBarrierWithWaitList")]
+    #[doc(alias = "clEnqueueBarrier")]
+    #[doc(alias = "clEnqueueWaitForEvents")]
+    pub fn barrier(&self) -> Result<()> {
+        self.submit(barrier())
+    }
+}

@@ -1,0 +1,78 @@
+//! Memory that a kernel reaches through pointers stored in other memory.
+
+use std::{
+    ffi::c_void,
+    sync::{Arc, Mutex},
+};
+
+use super::{Instance, Kernel};
+use crate::{
+    Error, Extension, MemoryUse, Queue, Result, memory::Address, support::Requirement, sync::lock, sys,
+};
+
+/// The lists that a kernel object can hold: of device addresses, SVM pointers and USM pointers.
+const LISTS: [sys::cl_kernel_exec_info; 3] = [
+    sys::CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT,
+    sys::CL_KERNEL_EXEC_INFO_SVM_PTRS,
+    sys::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
+];
+
+/// Drivers let a list be replaced but not emptied, and a stale one would name freed memory. So each
+/// combination of lists has a kernel object of its own.
+#[derive(Default)]
+pub(super) struct Instances(Mutex<[Option<Arc<Instance>>; 1 << LISTS.len()]>);
+
+fn list_of(memory: &MemoryUse<'_>) -> usize {
+    match memory.span.allocation.address {
+        Address::Object(..) => 0,
+        Address::Svm(_) => 1,
+        Address::Usm(_) | Address::Host(_) => 2,
+    }
+}
+
+impl Kernel {
+    /// The instance for launches that list these kinds of memory.
+    pub(crate) fn for_indirect(&self, listed: &[MemoryUse<'_>]) -> Result<Self> {
+        let combination = listed.iter().fold(0, |lists, memory| lists | 1 << list_of(memory));
+        let slot = &mut lock(&self.instance.for_indirect.0)[combination];
+        let instance = match slot {
+            Some(instance) => instance,
+            None => slot.insert(self.duplicate()?.instance),
+        };
+        Ok(self.with_instance(Arc::clone(instance)))
+    }
+
+    /// Tells the driver of `listed`. The caller has its turn at the kernel.
+    #[doc(alias = "clSetKernelExecInfo")]
+    pub(crate) fn list_indirect(&self, queue: &Queue, listed: &[MemoryUse<'_>]) -> Result<()> {
+        let (mut addresses, mut pointers) = (vec![], [vec![], vec![]]);
+        for memory in listed {
+            let allocation = memory.span.allocation;
+            queue.context().check_member("memory that is reached indirectly", &allocation.context)?;
+            match allocation.address.pointer() {
+                Some(pointer) => pointers[list_of(memory) - 1].push(pointer),
+                None => {
+                    let needs = &[Extension::EXT_BUFFER_DEVICE_ADDRESS];
+                    queue.support().require(&Requirement::extension("pointers to buffers", needs))?;
+                    let object = crate::MemObject { allocation: Arc::clone(allocation) };
+                    addresses.extend(object.device_address_ext()?);
+                }
+            }
+        }
+        self.set_list(LISTS[0], &addresses)?;
+        self.set_list(LISTS[1], &pointers[0])?;
+        self.set_list(LISTS[2], &pointers[1])
+    }
+
+    fn set_list<T>(&self, name: sys::cl_kernel_exec_info, list: &[T]) -> Result<()> {
+        if list.is_empty() {
+            return Ok(());
+        }
+        let (size, value) = (size_of_val(list), list.as_ptr().cast::<c_void>());
+        // SAFETY: the list is of live allocations of the kernel's context, whose kind implies that
+        // the device has this call.
+        Error::check("clSetKernelExecInfo", unsafe {
+            sys::clSetKernelExecInfo(self.raw(), name, size, value)
+        })
+    }
+}
