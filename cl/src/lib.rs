@@ -1,23 +1,51 @@
 //! Safe OpenCL.
 
+pub mod cmd;
+mod context;
 mod device;
 mod error;
+mod event;
 #[rustfmt::skip]
 mod generated;
+mod handle;
 pub mod info;
+mod kernel;
 mod library;
+mod memory;
 mod named;
 mod platform;
+pub mod prelude;
+mod program;
+mod queue;
 mod settings;
+mod stream;
 mod support;
+mod sync;
+mod threads;
+mod trace;
+mod transfer;
 pub mod types;
 mod version;
 
+pub use bytemuck::{self, Pod, Zeroable};
 pub use cl_sys as sys;
+pub use cmd::Command;
+pub use context::{Context, ContextBuilder};
 pub use device::{Device, DeviceFilter, PciAddress, Timers};
 pub use error::{BuildLog, Error, ErrorKind, Result};
+pub use event::{Event, EventFuture, Pending, Profile, UserEvent};
 pub use generated::{ErrorCode, Extension, enums, flags, records::*};
+pub use kernel::{Arg, ArgList, Dimensions, Kernel, KernelArg, KernelArgs, Local, NdRange, Null};
+pub use memory::{
+    Buffer, BufferBuilder, DeviceSlice, DeviceSliceMut, HostAccess, HostGuard, HostGuardMut,
+    KernelAccess, Mapped, MappedBuffer, MappedMut, MemId, MemObject, MemoryUse, Pinned, PinnedView,
+    PinnedViewMut, View, ViewMut,
+};
 pub use platform::Platform;
+pub use program::*;
+pub use queue::{DeviceQueue, Hint, Queue, QueueBuilder};
 pub use settings::Settings;
+pub use stream::{Stream, StreamFuture};
+pub use transfer::{HostSource, HostTarget, Lent, LentMut, Scope, scope};
 pub use types::ClType;
 pub use version::{NameVersion, Version};

@@ -239,6 +239,8 @@ impl Context {
     }
 }
 
+info::handle_reply!(Context: sys::cl_context);
+
 impl PartialEq for Context {
     fn eq(&self, other: &Self) -> bool {
         self.raw() == other.raw()

@@ -93,6 +93,8 @@ impl MemId {
     }
 }
 
+crate::info::handle_reply!(MemId: sys::cl_mem => |raw| Ok(MemId::of(raw)));
+
 impl fmt::Debug for MemObject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("MemObject").field(&Raw(self.raw())).finish()

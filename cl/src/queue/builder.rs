@@ -139,7 +139,7 @@ impl QueueBuilder {
                 return Err(self.device.support().unsupported("out-of-order queues"));
             }
         }
-        let traced = if trace::is_on() { sys::CL_QUEUE_PROFILING_ENABLE } else { 0 };
+        let traced = if trace::start()? { sys::CL_QUEUE_PROFILING_ENABLE } else { 0 };
         Ok(QueueState::enter(self.create(self.flags | traced)?, self.device.clone(), self.flags))
     }
 

@@ -123,6 +123,8 @@ impl DeviceQueue {
     }
 }
 
+crate::info::handle_reply!(DeviceQueue: sys::cl_command_queue);
+
 impl PartialEq for DeviceQueue {
     fn eq(&self, other: &Self) -> bool {
         self.as_raw() == other.as_raw()
