@@ -1,6 +1,10 @@
 //! The crate's one error type.
 
-use std::{any::Any, fmt, io, sync::{Arc, Mutex}};
+use std::{
+    any::Any,
+    fmt, io,
+    sync::{Arc, Mutex},
+};
 
 use crate::{ErrorCode, sync::lock, sys};
 

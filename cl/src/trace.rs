@@ -9,7 +9,7 @@ use std::{
     time::Instant,
 };
 
-use crate::{Error, Event, Result, queue::Label, settings, sync::lock};
+use crate::{Error, Event, Result, queue::Label, settings, sync::lock, sys};
 
 static TRACE: OnceLock<Result<Option<Mutex<Trace>>>> = OnceLock::new();
 
@@ -36,11 +36,20 @@ struct Slice {
 pub(crate) fn start() -> Result<bool> {
     let open = || {
         let Some(path) = &settings::get().trace else { return Ok(None) };
-        let failed = |error| Error::io(format_args!("cannot write the trace {}", path.display()), &error);
+        let failed =
+            |error| Error::io(format_args!("cannot write the trace {}", path.display()), &error);
         let mut file = BufWriter::new(File::create(path).map_err(failed)?);
-        file.write_all(br#"[{"ph":"M","pid":1,"name":"process_name","args":{"name":"OpenCL"}}"#).map_err(failed)?;
+        file.write_all(br#"[{"ph":"M","pid":1,"name":"process_name","args":{"name":"OpenCL"}}"#)
+            .map_err(failed)?;
         let (pending, tracks, clock_offsets) = Default::default();
-        Ok(Some(Mutex::new(Trace { file, began: Instant::now(), pending, tracks, clock_offsets, finished: false })))
+        Ok(Some(Mutex::new(Trace {
+            file,
+            began: Instant::now(),
+            pending,
+            tracks,
+            clock_offsets,
+            finished: false,
+        })))
     };
     TRACE.get_or_init(open).as_ref().map(Option::is_some).map_err(Error::clone)
 }
@@ -60,7 +69,12 @@ pub(crate) fn record(event: &Event, label: Label<'_>) {
     let (Some(trace), Some(queue)) = (trace(), event.queue_state()) else { return };
     let (name, bytes, enqueued) = (label.name.into(), label.bytes, Instant::now());
     let mut trace = lock(trace);
-    trace.pending.entry(queue.id).or_default().push_back(Slice { event: event.clone(), name, bytes, enqueued });
+    trace.pending.entry(queue.id).or_default().push_back(Slice {
+        event: event.clone(),
+        name,
+        bytes,
+        enqueued,
+    });
     trace.write_ended(queue.id);
 }
 
@@ -103,7 +117,10 @@ impl Trace {
     fn describe(&mut self, slice: &Slice) -> Option<String> {
         let Slice { event, name, bytes, enqueued } = slice;
         let queue = event.queue_state()?;
-        let [queued, start, end] = event.times().ok()?.map(i128::from);
+        let time = |name| event.time(name).ok().map(|time| time.as_nanos() as i128);
+        let queued = time(sys::CL_PROFILING_COMMAND_QUEUED)?;
+        let (start, end) =
+            (time(sys::CL_PROFILING_COMMAND_START)?, time(sys::CL_PROFILING_COMMAND_END)?);
         let now = (*enqueued - self.began).as_nanos() as i128;
         let offset = *self.clock_offsets.entry(queue.device.raw().addr()).or_insert(now - queued);
 
@@ -111,12 +128,19 @@ impl Trace {
         let track = *self.tracks.entry(queue.id).or_insert(next);
         if track == next {
             let title = quote(&format!("queue {track} on {}", queue.device.facts().name));
-            text = format!(",\n{{\"ph\":\"M\",\"pid\":1,\"tid\":{track},\"name\":\"thread_name\",\"args\":{{\"name\":{title}}}}}");
+            text = format!(
+                ",\n{{\"ph\":\"M\",\"pid\":1,\"tid\":{track},\"name\":\"thread_name\",\"args\":{{\"name\":{title}}}}}"
+            );
         }
         let microseconds = |nanoseconds: i128| nanoseconds.max(0) as f64 / 1e3;
-        let (name, at, took) = (quote(name), microseconds(start + offset), microseconds(end - start));
-        let args = if *bytes == 0 { String::new() } else { format!(r#","args":{{"bytes":{bytes}}}"#) };
-        _ = write!(text, ",\n{{\"ph\":\"X\",\"pid\":1,\"tid\":{track},\"name\":{name},\"ts\":{at},\"dur\":{took}{args}}}");
+        let (name, at, took) =
+            (quote(name), microseconds(start + offset), microseconds(end - start));
+        let args =
+            if *bytes == 0 { String::new() } else { format!(r#","args":{{"bytes":{bytes}}}"#) };
+        _ = write!(
+            text,
+            ",\n{{\"ph\":\"X\",\"pid\":1,\"tid\":{track},\"name\":{name},\"ts\":{at},\"dur\":{took}{args}}}"
+        );
         Some(text)
     }
 }

@@ -21,7 +21,11 @@ pub fn copy<'a, T>(
     from: &'a impl DeviceSlice<Element = T>,
     to: &'a mut impl DeviceSliceMut<Element = T>,
 ) -> CopyCommand<'a> {
-    CopyCommand { from: from.as_view().span, to: to.as_view_mut().span, element_size: size_of::<T>() }
+    CopyCommand {
+        from: from.as_view().span,
+        to: to.as_view_mut().span,
+        element_size: size_of::<T>(),
+    }
 }
 
 impl Recordable for CopyCommand<'_> {
@@ -33,7 +37,12 @@ impl Recordable for CopyCommand<'_> {
 }
 
 /// The spans are equally long, of one kind, and do not overlap.
-pub(super) fn copy_span(sink: &mut Sink<'_, '_>, name: &str, from: Span<'_>, to: Span<'_>) -> Result<()> {
+pub(super) fn copy_span(
+    sink: &mut Sink<'_, '_>,
+    name: &str,
+    from: Span<'_>,
+    to: Span<'_>,
+) -> Result<()> {
     if to.bytes == 0 {
         return Ok(());
     }

@@ -28,7 +28,8 @@ pub fn fill<T>(to: &mut impl DeviceSliceMut<Element = T>, value: T) -> Fill<'_, 
 impl<T> Recordable for Fill<'_, T> {
     fn lower(self, sink: &mut Sink<'_, '_>) -> Result<()> {
         // SAFETY: `T` is the element of device memory, so it has no padding.
-        let value = unsafe { std::slice::from_raw_parts((&raw const self.value).cast(), size_of::<T>()) };
+        let value =
+            unsafe { std::slice::from_raw_parts((&raw const self.value).cast(), size_of::<T>()) };
         lower(sink, self.to, value)
     }
 }
@@ -40,7 +41,8 @@ fn lower(sink: &mut Sink<'_, '_>, to: Span<'_>, value: &[u8]) -> Result<()> {
     let part = |start, bytes| Span { offset: to.offset + start, bytes, ..to };
     let position = to.address().position();
     let repeats = |size: &usize| {
-        value.len().is_multiple_of(*size) && value.chunks(*size).all(|chunk| chunk == &value[..*size])
+        value.len().is_multiple_of(*size)
+            && value.chunks(*size).all(|chunk| chunk == &value[..*size])
     };
     if let Some(period) = sizes_at(position).find(repeats) {
         // Drivers fill faster with a wider pattern.
@@ -55,7 +57,9 @@ fn lower(sink: &mut Sink<'_, '_>, to: Span<'_>, value: &[u8]) -> Result<()> {
 
     // No pattern fits: write one element in pieces, then keep doubling what is there.
     let mut done = 0;
-    while let Some(size) = sizes_at(position + done).filter(|size| done + size <= value.len()).last() {
+    while let Some(size) =
+        sizes_at(position + done).filter(|size| done + size <= value.len()).last()
+    {
         fill_span(sink, part(done, size), &value[done..done + size])?;
         done += size;
     }

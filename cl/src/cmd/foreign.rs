@@ -87,7 +87,8 @@ impl<F: FnOnce(&ForeignCall) -> Result<()>> Command for Foreign<'_, F> {
 
     fn issue(self, submission: &mut Submission<'_>) -> Result<()> {
         let queue = submission.queue().state();
-        let raw = ForeignCall { queue: queue.raw(), memory: self.memory.iter().map(expose).collect() };
+        let raw =
+            ForeignCall { queue: queue.raw(), memory: self.memory.iter().map(expose).collect() };
         let mut uses: Vec<_> = self.memory.iter().map(|memory| memory.by(Role::Transfer)).collect();
         let (mut enqueue, mut outcome) = (Some(self.enqueue), Ok(Ok(())));
         let stepped = submission.step(&mut uses, Label::new("foreign"), &mut |call| {
@@ -99,7 +100,11 @@ impl<F: FnOnce(&ForeignCall) -> Result<()>> Command for Foreign<'_, F> {
             if let Some(enqueue) = enqueue.take() {
                 outcome = catch_unwind(AssertUnwindSafe(|| enqueue(&raw)));
             }
-            if call.event.is_null() { Ok(()) } else { Call { wait_count: 0, waits: ptr::null(), ..call }.marker() }
+            if call.event.is_null() {
+                Ok(())
+            } else {
+                Call { wait_count: 0, waits: ptr::null(), ..call }.marker()
+            }
         });
         let stepped = stepped.map_err(|error| match enqueue {
             // The work is in flight, and no record knows of it.

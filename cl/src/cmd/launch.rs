@@ -21,7 +21,11 @@ pub struct Launch<'a, A> {
 /// # Safety
 /// As for [`Queue::launch`], each time that the command runs.
 #[inline]
-pub unsafe fn launch<A: KernelArgs>(kernel: &Kernel, range: impl Into<NdRange>, args: A) -> Launch<'_, A> {
+pub unsafe fn launch<A: KernelArgs>(
+    kernel: &Kernel,
+    range: impl Into<NdRange>,
+    args: A,
+) -> Launch<'_, A> {
     Launch { kernel, range: range.into(), args, indirect: Vec::new() }
 }
 
@@ -101,7 +105,12 @@ impl Queue {
     #[doc(alias = "clEnqueueNDRangeKernel")]
     #[doc(alias = "clSetKernelArg")]
     #[inline]
-    pub unsafe fn launch(&self, kernel: &Kernel, range: impl Into<NdRange>, args: impl KernelArgs) -> Result<()> {
+    pub unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        range: impl Into<NdRange>,
+        args: impl KernelArgs,
+    ) -> Result<()> {
         // SAFETY: the caller's promises.
         self.submit(unsafe { launch(kernel, range, args) })
     }

@@ -48,7 +48,7 @@ pub fn unmap(guard: impl Into<Unmap>) -> Unmap {
     guard.into()
 }
 
-impl<'a, T> Command for Map<'a, T> {
+impl<'a, T: 'a> Command for Map<'a, T> {
     type Output = Pending<Mapped<'a, T>>;
 
     fn issue(self, submission: &mut Submission<'_>) -> Result<Self::Output> {
@@ -59,7 +59,7 @@ impl<'a, T> Command for Map<'a, T> {
     }
 }
 
-impl<'a, T> Command for MapMut<'a, T> {
+impl<'a, T: 'a> Command for MapMut<'a, T> {
     type Output = Pending<MappedMut<'a, T>>;
 
     fn issue(self, submission: &mut Submission<'_>) -> Result<Self::Output> {
@@ -78,7 +78,11 @@ impl Command for Unmap {
     }
 }
 
-fn enqueue(submission: &mut Submission<'_>, span: Span<'_>, flags: sys::cl_map_flags) -> Result<Mapping> {
+fn enqueue(
+    submission: &mut Submission<'_>,
+    span: Span<'_>,
+    flags: sys::cl_map_flags,
+) -> Result<Mapping> {
     Mapping::enqueue(submission, span.allocation, span.bytes, flags, &mut |call| {
         let (Call { queue, wait_count: n, waits, event }, bytes) = (call, span.bytes);
         // SAFETY: the span is inside its allocation, and SVM exists only where its calls do.
@@ -86,11 +90,13 @@ fn enqueue(submission: &mut Submission<'_>, span: Span<'_>, flags: sys::cl_map_f
             match span.address() {
                 Address::Object(object, at) => created("clEnqueueMapBuffer", |status| {
                     let map = sys::clEnqueueMapBuffer;
-                    map(queue, object.0, sys::CL_FALSE, flags, at, bytes, n, waits, event, status).cast()
+                    map(queue, object.0, sys::CL_FALSE, flags, at, bytes, n, waits, event, status)
+                        .cast()
                 }),
                 Address::Svm(pointer) => {
                     let map = sys::clEnqueueSVMMap;
-                    let status = map(queue, sys::CL_FALSE, flags, pointer.0.cast(), bytes, n, waits, event);
+                    let status =
+                        map(queue, sys::CL_FALSE, flags, pointer.0.cast(), bytes, n, waits, event);
                     Error::check("clEnqueueSVMMap", status).map(|()| pointer.0)
                 }
                 Address::Usm(_) | Address::Host(_) => Err(Error::new(
@@ -121,7 +127,10 @@ impl Queue {
     }
 
     /// Waits for every use of `memory`, and gives the host its elements to change.
-    pub fn map_mut<'a, T>(&self, memory: &'a mut impl DeviceSliceMut<Element = T>) -> Result<MappedMut<'a, T>> {
+    pub fn map_mut<'a, T>(
+        &self,
+        memory: &'a mut impl DeviceSliceMut<Element = T>,
+    ) -> Result<MappedMut<'a, T>> {
         self.enqueue(map_mut(memory))?.wait()
     }
 

@@ -43,7 +43,8 @@ impl Command for Migrate<'_> {
     type Output = Event;
 
     fn issue(self, submission: &mut Submission<'_>) -> Result<()> {
-        let (Self { memory: MemoryUse { span, writes }, flags }, support) = (self, submission.queue().support());
+        let (Self { memory: MemoryUse { span, writes }, flags }, support) =
+            (self, submission.queue().support());
         let discards = flags & sys::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0;
         if discards && !(writes && span.bytes == span.allocation.bytes) {
             let message = "only a whole allocation, passed as `&mut`, can be discarded";
@@ -64,15 +65,22 @@ impl Command for Migrate<'_> {
                 match span.address() {
                     Address::Object(object, _) => (
                         "clEnqueueMigrateMemObjects",
-                        sys::clEnqueueMigrateMemObjects(queue, 1, &object.0, flags, n, waits, event),
+                        sys::clEnqueueMigrateMemObjects(
+                            queue, 1, &object.0, flags, n, waits, event,
+                        ),
                     ),
                     Address::Svm(pointer) => {
-                        let (migrate, mut start) = (sys::clEnqueueSVMMigrateMem, pointer.0.cast_const().cast());
-                        ("clEnqueueSVMMigrateMem", migrate(queue, 1, &raw mut start, &bytes, flags, n, waits, event))
+                        let (migrate, mut start) =
+                            (sys::clEnqueueSVMMigrateMem, pointer.0.cast_const().cast());
+                        (
+                            "clEnqueueSVMMigrateMem",
+                            migrate(queue, 1, &raw mut start, &bytes, flags, n, waits, event),
+                        )
                     }
                     Address::Usm(pointer) | Address::Host(pointer) => {
                         let (usm, start) = (support.functions(), pointer.0.cast());
-                        let status = usm.clEnqueueMigrateMemINTEL(queue, start, bytes, flags, n, waits, event);
+                        let status = usm
+                            .clEnqueueMigrateMemINTEL(queue, start, bytes, flags, n, waits, event);
                         ("clEnqueueMigrateMemINTEL", status)
                     }
                 }

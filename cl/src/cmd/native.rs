@@ -47,7 +47,9 @@ pub struct Native<'a> {
 /// # Safety
 /// `body` runs on the driver's thread, so it must not call OpenCL, not even by dropping an object.
 #[doc(alias = "clEnqueueNativeKernel")]
-pub unsafe fn native<'a>(body: impl FnOnce(&NativeArgs) -> Result<()> + Send + 'static) -> Native<'a> {
+pub unsafe fn native<'a>(
+    body: impl FnOnce(&NativeArgs) -> Result<()> + Send + 'static,
+) -> Native<'a> {
     Native { body: Box::new(body), buffers: Vec::new() }
 }
 
@@ -81,7 +83,8 @@ impl NativeArgs {
     /// The elements of an argument.
     pub fn get<T: Pod>(&self, index: usize) -> Result<&[T]> {
         // SAFETY: the memory is the kernel's while it runs, and `lend` allows no `&mut` beside this.
-        bytemuck::try_cast_slice(unsafe { &*self.lend(index, Lent::Shared)? }).map_err(bad_cast::<T>)
+        bytemuck::try_cast_slice(unsafe { &*self.lend(index, Lent::Shared)? })
+            .map_err(bad_cast::<T>)
     }
 
     /// The elements of an argument that was passed as `&mut`. Each can be had once.
@@ -96,7 +99,10 @@ impl NativeArgs {
         let problem = match self.0.get(index) {
             None => "was not passed",
             Some(arg) if how == Lent::Exclusive && !arg.writable => "was passed as `&`, not `&mut`",
-            Some(arg) if arg.lent.get() == Lent::No || (arg.lent.get(), how) == (Lent::Shared, Lent::Shared) => {
+            Some(arg)
+                if arg.lent.get() == Lent::No
+                    || (arg.lent.get(), how) == (Lent::Shared, Lent::Shared) =>
+            {
                 arg.lent.set(how);
                 return Ok(arg.bytes);
             }
@@ -127,8 +133,16 @@ unsafe extern "system" fn run(block: *mut c_void) {
     // SAFETY: the caller's promise.
     let job = unsafe { &*word(0).cast::<Job>() };
     let args = job.ranges.iter().enumerate().map(|(index, &(offset, bytes, writable))| {
-        let start = if bytes == 0 { ptr::without_provenance_mut(128) } else { word(1 + index).wrapping_add(offset) };
-        NativeArg { bytes: ptr::slice_from_raw_parts_mut(start, bytes), writable, lent: Cell::new(Lent::No) }
+        let start = if bytes == 0 {
+            ptr::without_provenance_mut(128)
+        } else {
+            word(1 + index).wrapping_add(offset)
+        };
+        NativeArg {
+            bytes: ptr::slice_from_raw_parts_mut(start, bytes),
+            writable,
+            lent: Cell::new(Lent::No),
+        }
     });
     let (args, body) = (NativeArgs(args.collect()), lock(&job.body).take());
     let mut outcome = Err(Error::new(ErrorKind::CommandFailed, "it panicked"));
@@ -156,18 +170,23 @@ impl Command for Native<'_> {
         let mut block: Vec<*const c_void> = vec![Arc::as_ptr(&job).cast()];
         block.extend(objects.iter().map(|object| object.cast_const().cast()));
         let (start, size) = (block.as_mut_ptr(), size_of_val(&block[..]));
-        let mut places: Vec<_> = (1..block.len()).map(|i| start.wrapping_add(i).cast_const().cast()).collect();
+        let mut places: Vec<_> =
+            (1..block.len()).map(|i| start.wrapping_add(i).cast_const().cast()).collect();
         let (count, list, places) = match objects.len() {
             0 => (0, ptr::null(), ptr::null_mut()),
             count => (count as u32, objects.as_ptr(), places.as_mut_ptr()),
         };
 
-        let mut uses: Vec<_> = self.buffers.iter().map(|memory| memory.by(Role::Transfer)).collect();
+        let mut uses: Vec<_> =
+            self.buffers.iter().map(|memory| memory.by(Role::Transfer)).collect();
         submission.keep_event();
         submission.step(&mut uses, Label::new("native kernel"), &mut |call| {
-            let (Call { queue, wait_count: n, waits, event }, enqueue) = (call, sys::clEnqueueNativeKernel);
+            let (Call { queue, wait_count: n, waits, event }, enqueue) =
+                (call, sys::clEnqueueNativeKernel);
             // SAFETY: the device has the call. It copies the block, with a pointer in each place.
-            let status = unsafe { enqueue(queue, Some(run), start.cast(), size, count, list, places, n, waits, event) };
+            let status = unsafe {
+                enqueue(queue, Some(run), start.cast(), size, count, list, places, n, waits, event)
+            };
             Error::check("clEnqueueNativeKernel", status)
         })?;
         queue.context().retire(Outstanding::of(&submission.event()?), job);
@@ -178,7 +197,9 @@ impl Command for Native<'_> {
 fn object_of(memory: &MemoryUse<'_>) -> Result<sys::cl_mem> {
     let allocation = memory.span.allocation;
     let object = crate::MemObject { allocation: Arc::clone(allocation) };
-    if !matches!(allocation.address, Address::Object(..)) || object.mem_type()?.raw() != sys::CL_MEM_OBJECT_BUFFER {
+    if !matches!(allocation.address, Address::Object(..))
+        || object.mem_type()?.raw() != sys::CL_MEM_OBJECT_BUFFER
+    {
         return Err(Error::new(ErrorKind::Argument, "a native kernel takes only buffers"));
     }
     Ok(object.raw())

@@ -33,7 +33,10 @@ pub fn read<T, H: HostTarget<T>>(from: &impl DeviceSlice<Element = T>, to: H) ->
 }
 
 /// Copies host memory over `to`, of the same length. [`HostSource`] says which kinds block.
-pub fn write<T, H: HostSource<T>>(to: &mut impl DeviceSliceMut<Element = T>, from: H) -> Write<'_, T, H> {
+pub fn write<T, H: HostSource<T>>(
+    to: &mut impl DeviceSliceMut<Element = T>,
+    from: H,
+) -> Write<'_, T, H> {
     Write { to: to.as_view_mut(), from }
 }
 

@@ -15,9 +15,20 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Step<'a> {
     /// The kernel's arguments are set.
-    Launch { kernel: Raw<sys::_cl_kernel>, range: &'a NdRange },
-    Copy { from: Address, to: Address, bytes: usize },
-    Fill { to: Address, bytes: usize, pattern: &'a [u8] },
+    Launch {
+        kernel: Raw<sys::_cl_kernel>,
+        range: &'a NdRange,
+    },
+    Copy {
+        from: Address,
+        to: Address,
+        bytes: usize,
+    },
+    Fill {
+        to: Address,
+        bytes: usize,
+        pattern: &'a [u8],
+    },
     Barrier,
 }
 
@@ -31,9 +42,20 @@ impl Step<'_> {
         unsafe {
             match self {
                 Self::Launch { kernel, range } => {
-                    let ([offset, global, local], axes) = (range.pointers(), range.global_size().len());
+                    let ([offset, global, local], axes) =
+                        (range.pointers(), range.global_size().len());
                     let launch = sys::clEnqueueNDRangeKernel;
-                    let status = launch(queue, kernel.0, axes as u32, offset, global, local, n, waits, event);
+                    let status = launch(
+                        queue,
+                        kernel.0,
+                        axes as u32,
+                        offset,
+                        global,
+                        local,
+                        n,
+                        waits,
+                        event,
+                    );
                     Error::check("clEnqueueNDRangeKernel", status)
                 }
                 Self::Copy { from, to, bytes } => from.copy(to, bytes, false, support, call),
@@ -83,7 +105,12 @@ impl<'s, 'q> Sink<'s, 'q> {
 
     /// `uses` lists all the memory that `step` touches.
     #[inline]
-    pub(crate) fn step(&mut self, uses: &mut [Use<'_>], label: Label<'_>, step: Step<'_>) -> Result<()> {
+    pub(crate) fn step(
+        &mut self,
+        uses: &mut [Use<'_>],
+        label: Label<'_>,
+        step: Step<'_>,
+    ) -> Result<()> {
         match &mut self.0 {
             Target::Queue(submission) => {
                 let support = submission.queue().support();

@@ -109,7 +109,8 @@ impl ContextBuilder {
     /// Returns the first device.
     fn check_devices(&self) -> Result<&Device> {
         let invalid = |message| Error::new(ErrorKind::InvalidInput, message);
-        let first = self.devices.first().ok_or_else(|| invalid("a context needs a device".into()))?;
+        let first =
+            self.devices.first().ok_or_else(|| invalid("a context needs a device".into()))?;
         for device in &self.devices {
             if device.platform() != first.platform() {
                 return Err(invalid(format!(

@@ -145,7 +145,10 @@ impl Context {
             (Reference::retain(raw)?, devices)
         };
         if devices.is_empty() {
-            return Err(Error::new(ErrorKind::Driver, "the driver says that a context has no device"));
+            return Err(Error::new(
+                ErrorKind::Driver,
+                "the driver says that a context has no device",
+            ));
         }
         Ok(Self::of(&ContextState::enter(reference, devices, None)))
     }
@@ -257,6 +260,9 @@ impl Hash for Context {
 
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Context").field("raw", &self.raw()).field("devices", &self.devices()).finish()
+        f.debug_struct("Context")
+            .field("raw", &self.raw())
+            .field("devices", &self.devices())
+            .finish()
     }
 }

@@ -41,7 +41,8 @@ impl Device {
     /// Splits the device into parts that share a NUMA node or a level of cache.
     #[doc(alias = "CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN")]
     pub fn split_by_affinity(&self, domain: DeviceAffinityDomain) -> Result<Vec<Self>> {
-        let scheme = self.scheme(sys::CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN as _, "by affinity")?;
+        let scheme =
+            self.scheme(sys::CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN as _, "by affinity")?;
         let offered = self.partition_affinity_domain()?;
         if domain.bits().count_ones() != 1 || !offered.contains(domain) {
             let what = format!("splitting by {domain:?}; it can split by one of {offered:?}");

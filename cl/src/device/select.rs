@@ -3,7 +3,8 @@
 use std::fmt::{self, Write};
 
 use crate::{
-    Device, Error, ErrorKind, Extension, Platform, Result, Version, flags::DeviceType, settings, sys,
+    Device, Error, ErrorKind, Extension, Platform, Result, Version, flags::DeviceType, settings,
+    sys,
 };
 
 const KINDS: [(&str, DeviceType); 4] = [
@@ -146,7 +147,8 @@ fn capability(device: &Device) -> impl Ord {
         // Custom devices, and simulators, which claim to be of every kind.
         _ => 0,
     };
-    let compiles = device.version() >= Version::V1_2 && device.compiler_available().unwrap_or(false);
+    let compiles =
+        device.version() >= Version::V1_2 && device.compiler_available().unwrap_or(false);
     let units = u64::from(device.max_compute_units().unwrap_or(0));
     let clock = u64::from(device.max_clock_frequency().unwrap_or(0));
     (compiles, class, units * clock, facts.global_mem)

@@ -60,7 +60,8 @@ impl<T> Pending<T> {
     }
 
     fn take(&mut self) -> Result<T> {
-        let taken = || Error::new(ErrorKind::InvalidInput, "this future has already given its result");
+        let taken =
+            || Error::new(ErrorKind::InvalidInput, "this future has already given its result");
         self.value.take().ok_or_else(taken)
     }
 }

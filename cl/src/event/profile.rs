@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Event;
-use crate::{Error, ErrorKind, Result, Version};
+use crate::{Error, ErrorKind, Result, Version, info, sys};
 
 /// When a command reached each state, on the device's clock. See [`Event::profile`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,20 +72,33 @@ impl Event {
     pub fn profile(&self) -> Result<Profile> {
         self.check_profiling()?;
         self.wait()?;
-        let end = self.profiling_end()?;
+        let end = self.time(sys::CL_PROFILING_COMMAND_END)?;
         let has_children = self.support().version() >= Version::V2_0;
-        let complete = if has_children { self.profiling_complete()? } else { end };
+        let complete = if has_children {
+            self.time(sys::CL_PROFILING_COMMAND_COMPLETE)?.max(end)
+        } else {
+            end
+        };
         Ok(Profile {
-            queued: Duration::from_nanos(self.profiling_queued()?),
-            submit: Duration::from_nanos(self.profiling_submit()?),
-            start: Duration::from_nanos(self.profiling_start()?),
-            end: Duration::from_nanos(end),
-            complete: Duration::from_nanos(complete.max(end)),
+            queued: self.time(sys::CL_PROFILING_COMMAND_QUEUED)?,
+            submit: self.time(sys::CL_PROFILING_COMMAND_SUBMIT)?,
+            start: self.time(sys::CL_PROFILING_COMMAND_START)?,
+            end,
+            complete,
         })
     }
 
+    /// One of the times of a command that has run.
+    pub(crate) fn time(&self, name: sys::cl_profiling_info) -> Result<Duration> {
+        // SAFETY: every version has the function, and the reply is a number.
+        unsafe {
+            info::get("clGetEventProfilingInfo", "a command's time", self.profiling_query(name))
+        }
+        .map(Duration::from_nanos)
+    }
+
     /// Some drivers would answer with zeros.
-    pub(crate) fn check_profiling(&self) -> Result<()> {
+    fn check_profiling(&self) -> Result<()> {
         let message = match self.queue_state() {
             Some(queue) if queue.profiling => return Ok(()),
             Some(_) => {

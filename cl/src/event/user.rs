@@ -48,7 +48,8 @@ impl UserEvent {
             let create = |status| sys::clCreateUserEvent(context.raw(), status);
             Reference::adopt(created("clCreateUserEvent", create)?)
         };
-        let origin = Origin::Host { context: Arc::clone(context.state()), has_waiters: false.into() };
+        let origin =
+            Origin::Host { context: Arc::clone(context.state()), has_waiters: false.into() };
         let event = Event::new(reference, origin);
         Ok(Self { event, context: context.clone(), shared: false.into(), ended: false })
     }

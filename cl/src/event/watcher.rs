@@ -35,7 +35,8 @@ struct Inbox {
     running: bool,
 }
 
-static INBOX: Mutex<Inbox> = Mutex::new(Inbox { watches: vec![], signalled: false, running: false });
+static INBOX: Mutex<Inbox> =
+    Mutex::new(Inbox { watches: vec![], signalled: false, running: false });
 static CHANGED: Condvar = Condvar::new();
 
 /// Where a callback should come, polling only has to catch the ones that are lost.
@@ -50,7 +51,9 @@ pub(super) fn watch(event: &Event, goal: ExecutionStatus, action: Action) -> Res
         if !event.driver_spins() {
             // SAFETY: the event is valid, and the callback uses neither argument. Polling covers
             // for a driver that refuses it.
-            unsafe { sys::clSetEventCallback(event.raw(), goal.raw(), Some(wake), ptr::null_mut()) };
+            unsafe {
+                sys::clSetEventCallback(event.raw(), goal.raw(), Some(wake), ptr::null_mut())
+            };
         }
     }
     let mut inbox = lock(&INBOX);
@@ -86,7 +89,8 @@ struct Watcher {
 
 impl Watcher {
     fn run(mut self) {
-        let (mut last_news, mut next_full_pass) = (Instant::now(), Instant::now() + FULL_PASS_EVERY);
+        let (mut last_news, mut next_full_pass) =
+            (Instant::now(), Instant::now() + FULL_PASS_EVERY);
         let mut pause = None;
         loop {
             let mut inbox = lock(&INBOX);
@@ -143,8 +147,11 @@ impl Watcher {
         }
         for lane in self.lanes.values_mut() {
             let outcomes = lane.iter().map(|(key, watch)| Some((*key, watch.outcome()?)));
-            let ended: Vec<_> =
-                if full { outcomes.flatten().collect() } else { outcomes.map_while(|o| o).collect() };
+            let ended: Vec<_> = if full {
+                outcomes.flatten().collect()
+            } else {
+                outcomes.map_while(|o| o).collect()
+            };
             due.extend(ended.into_iter().filter_map(|(key, end)| Some((lane.remove(&key)?, end))));
         }
         self.lanes.retain(|_, lane| !lane.is_empty());

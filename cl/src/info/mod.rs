@@ -10,7 +10,10 @@ mod report;
 mod tests;
 mod value;
 
-use std::{ffi::{CStr, c_char, c_void}, ptr};
+use std::{
+    ffi::{CStr, c_char, c_void},
+    ptr,
+};
 
 use query::Query;
 pub(crate) use reply::{Element, Reply, handle_reply, integer_reply, struct_reply};

@@ -49,7 +49,8 @@ fn a_scalar_takes_one_call() {
 
 #[test]
 fn text_is_clean() {
-    for (bytes, text) in [(&b"abc\0\0\0"[..], "abc"), (b"", ""), (b"abc", "abc"), (b"a\0b\0", "a")] {
+    for (bytes, text) in [(&b"abc\0\0\0"[..], "abc"), (b"", ""), (b"abc", "abc"), (b"a\0b\0", "a")]
+    {
         assert_eq!(ask::<String>(bytes).unwrap(), text);
     }
     assert_eq!(ask::<String>(b"a\xff\0").unwrap(), "a\u{fffd}");
@@ -68,7 +69,10 @@ fn an_integer_of_the_other_width_is_converted() {
 #[test]
 fn any_other_wrong_size_is_an_error() {
     let error = ask::<u32>(&u64::MAX.to_ne_bytes()).unwrap_err();
-    assert_eq!(error.to_string(), "the driver answered CL_QUERY with 8 bytes, where 4 were expected");
+    assert_eq!(
+        error.to_string(),
+        "the driver answered CL_QUERY with 8 bytes, where 4 were expected"
+    );
     for size in (0..40).filter(|size| ![4, 8].contains(size)) {
         assert_eq!(ask::<u64>(&[1; 40][..size]).unwrap_err().kind(), ErrorKind::Driver);
     }
@@ -94,7 +98,8 @@ fn an_unwritten_size_is_an_empty_list() {
 fn property_lists_lose_only_their_terminator() {
     let read = |list: &[u64], size| {
         // SAFETY: `driver` stays in bounds.
-        unsafe { properties::<u64>("", "", driver(bytemuck::cast_slice(list), Some(size))) }.unwrap()
+        unsafe { properties::<u64>("", "", driver(bytemuck::cast_slice(list), Some(size))) }
+            .unwrap()
     };
     assert_eq!(read(&[9, 0, 0], 24), [9, 0]);
     assert_eq!(read(&[0], 8), []);

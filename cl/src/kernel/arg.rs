@@ -96,7 +96,11 @@ impl<'a> Arg<'a> {
     }
 
     /// `c_type` is the name of its kind in OpenCL C, such as `image2d_t`.
-    pub(crate) fn image(allocation: &'a Arc<Allocation>, writes: bool, c_type: &'static str) -> Self {
+    pub(crate) fn image(
+        allocation: &'a Arc<Allocation>,
+        writes: bool,
+        c_type: &'static str,
+    ) -> Self {
         Self(Value::Image { allocation, writes, c_type })
     }
 
@@ -118,7 +122,9 @@ impl fmt::Debug for Arg<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             Value::Bytes(_, element) => write!(f, "a value of type {element}"),
-            Value::Memory { span, element, .. } => write!(f, "{} of {element}", span.address().kind()),
+            Value::Memory { span, element, .. } => {
+                write!(f, "{} of {element}", span.address().kind())
+            }
             Value::Null => f.write_str("`Null`"),
             Value::Local { element, .. } => write!(f, "local memory of {element}"),
             Value::Image { c_type, .. } => write!(f, "an image of the kind `{c_type}`"),

@@ -101,7 +101,8 @@ impl Kernel {
             let (setting, identity) = Resolver { signature, index, queue, bound }.resolve(arg)?;
             if !(trusted && identity.is_some() && slot.held == identity) {
                 slot.held = None;
-                self.set(index as u32, setting).map_err(|error| signature.refused(index, arg, error))?;
+                self.set(index as u32, setting)
+                    .map_err(|error| signature.refused(index, arg, error))?;
                 slot.held = identity;
             }
         }
@@ -170,15 +171,20 @@ impl<'a> Resolver<'_, 'a> {
                 let by_pointer = Some(Identity::Object(span.allocation.id, span.offset));
                 match span.address() {
                     _ if span.bytes == 0 => null,
-                    Address::Object(..) if span.bytes == span.allocation.bytes => whole(span.allocation),
+                    Address::Object(..) if span.bytes == span.allocation.bytes => {
+                        whole(span.allocation)
+                    }
                     Address::Object(..) => {
-                        let part = span.sub_buffer(self.queue.device()).map_err(|e| self.blame(e))?;
+                        let part =
+                            span.sub_buffer(self.queue.device()).map_err(|e| self.blame(e))?;
                         let (handle, id) = (part.object.raw().cast(), part.id);
                         self.bound.objects.push(part);
                         (Setting::Handle(handle), Some(Identity::Object(id, 0)))
                     }
                     Address::Svm(pointer) => (Setting::Svm(pointer.0), by_pointer),
-                    Address::Usm(pointer) | Address::Host(pointer) => (Setting::Usm(pointer.0), by_pointer),
+                    Address::Usm(pointer) | Address::Host(pointer) => {
+                        (Setting::Usm(pointer.0), by_pointer)
+                    }
                 }
             }
             Value::Local { len, element } => {

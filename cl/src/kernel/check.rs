@@ -25,7 +25,9 @@ impl Parameter {
             (Value::Bytes(_, element), Kind::Value) => fits(is_value_of, element),
             (Value::Memory { element, .. }, Kind::Pointer) => fits(is_array_of, element),
             (Value::Local { element, .. }, Kind::Local) => fits(is_array_of, element),
-            (Value::Pipe { element, .. }, Kind::Pipe | Kind::ImageOrPipe) => fits(is_value_of, element),
+            (Value::Pipe { element, .. }, Kind::Pipe | Kind::ImageOrPipe) => {
+                fits(is_value_of, element)
+            }
             (Value::Image { c_type, .. }, Kind::Image) => self.info.type_name.trim() == c_type,
             (Value::Image { .. }, Kind::ImageOrPipe)
             | (Value::Sampler(_) | Value::DeviceQueue(_), Kind::Value) => {
@@ -73,7 +75,9 @@ fn is_value_of(wanted: Builtin, element: &Element) -> bool {
 
 fn is_array_of(wanted: Builtin, element: &Element) -> bool {
     match element.builtin() {
-        Some(given) => same_scalar(wanted, given) && (given.lanes == 1 || given.lanes == wanted.lanes),
+        Some(given) => {
+            same_scalar(wanted, given) && (given.lanes == 1 || given.lanes == wanted.lanes)
+        }
         None => element.size.is_multiple_of(wanted.size()),
     }
 }
@@ -81,7 +85,12 @@ fn is_array_of(wanted: Builtin, element: &Element) -> bool {
 impl Signature {
     /// Checks memory against its access flags, and tells whether the kernel may write it.
     #[inline]
-    pub(super) fn may_write(&self, index: usize, memory: &Allocation, by_mut: bool) -> Result<bool> {
+    pub(super) fn may_write(
+        &self,
+        index: usize,
+        memory: &Allocation,
+        by_mut: bool,
+    ) -> Result<bool> {
         let proven_read_only = self.parameters[index].as_ref().is_some_and(|p| p.read_only);
         let problem = if memory.flags & sys::CL_MEM_READ_ONLY != 0 {
             if !by_mut {
@@ -113,12 +122,17 @@ impl Signature {
         let plural = if wanted == 1 { "" } else { "s" };
         let message = format!("the kernel {self} takes {wanted} argument{plural}, but got {given}");
         let error = Error::new(ErrorKind::Argument, message);
-        if given < wanted { error.followed_by(format!("; {} is missing", self.place(given))) } else { error }
+        if given < wanted {
+            error.followed_by(format!("; {} is missing", self.place(given)))
+        } else {
+            error
+        }
     }
 
     #[cold]
     pub(super) fn wrong_type(&self, index: usize, parameter: &Parameter, arg: Arg<'_>) -> Error {
-        let problem = format!("expected `{parameter}`, but got {arg:?}; pass {}", parameter.advice());
+        let problem =
+            format!("expected `{parameter}`, but got {arg:?}; pass {}", parameter.advice());
         self.blame(index, Error::new(ErrorKind::Argument, problem))
     }
 

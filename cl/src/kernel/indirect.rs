@@ -7,7 +7,8 @@ use std::{
 
 use super::{Instance, Kernel};
 use crate::{
-    Error, Extension, MemoryUse, Queue, Result, memory::Address, support::Requirement, sync::lock, sys,
+    Error, Extension, MemoryUse, Queue, Result, memory::Address, support::Requirement, sync::lock,
+    sys,
 };
 
 /// The lists that a kernel object can hold: of device addresses, SVM pointers and USM pointers.
@@ -48,12 +49,16 @@ impl Kernel {
         let (mut addresses, mut pointers) = (vec![], [vec![], vec![]]);
         for memory in listed {
             let allocation = memory.span.allocation;
-            queue.context().check_member("memory that is reached indirectly", &allocation.context)?;
+            queue
+                .context()
+                .check_member("memory that is reached indirectly", &allocation.context)?;
             match allocation.address.pointer() {
                 Some(pointer) => pointers[list_of(memory) - 1].push(pointer),
                 None => {
                     let needs = &[Extension::EXT_BUFFER_DEVICE_ADDRESS];
-                    queue.support().require(&Requirement::extension("pointers to buffers", needs))?;
+                    queue
+                        .support()
+                        .require(&Requirement::extension("pointers to buffers", needs))?;
                     let object = crate::MemObject { allocation: Arc::clone(allocation) };
                     addresses.extend(object.device_address_ext()?);
                 }

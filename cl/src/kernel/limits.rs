@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::{Bound, Kernel, KernelArgs, NdRange};
 use crate::{
-    Device, Error, ErrorCode, ErrorKind, Extension, Queue, Result, Version, handle::Owned, info, sys,
+    Device, Error, ErrorCode, ErrorKind, Extension, Queue, Result, Version, handle::Owned, info,
+    sys,
 };
 
 /// A kernel's limits on one device.
@@ -24,13 +25,23 @@ impl Limits {
         let (kernel, id) = (kernel.raw(), device.raw());
         // SAFETY: both handles are valid, and each query gives the type that it is read as.
         unsafe {
-            let ask = |name| move |size, to, ret| sys::clGetKernelWorkGroupInfo(kernel, id, name, size, to, ret);
+            let ask = |name| {
+                move |size, to, ret| sys::clGetKernelWorkGroupInfo(kernel, id, name, size, to, ret)
+            };
             let required = ask(sys::CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
             Ok(Self {
                 device: device.clone(),
-                max_group: info::get(FUNCTION, "CL_KERNEL_WORK_GROUP_SIZE", ask(sys::CL_KERNEL_WORK_GROUP_SIZE))?,
+                max_group: info::get(
+                    FUNCTION,
+                    "CL_KERNEL_WORK_GROUP_SIZE",
+                    ask(sys::CL_KERNEL_WORK_GROUP_SIZE),
+                )?,
                 required: info::get(FUNCTION, "CL_KERNEL_COMPILE_WORK_GROUP_SIZE", required)?,
-                local_bytes: info::get(FUNCTION, "CL_KERNEL_LOCAL_MEM_SIZE", ask(sys::CL_KERNEL_LOCAL_MEM_SIZE))?,
+                local_bytes: info::get(
+                    FUNCTION,
+                    "CL_KERNEL_LOCAL_MEM_SIZE",
+                    ask(sys::CL_KERNEL_LOCAL_MEM_SIZE),
+                )?,
             })
         }
     }
@@ -39,7 +50,12 @@ impl Limits {
 impl Kernel {
     /// Checks a launch on `device`, and gives `range` the local size that the kernel requires.
     #[inline]
-    pub(crate) fn check_range(&self, device: &Device, range: &mut NdRange, local_bytes: usize) -> Result<()> {
+    pub(crate) fn check_range(
+        &self,
+        device: &Device,
+        range: &mut NdRange,
+        local_bytes: usize,
+    ) -> Result<()> {
         let (limits, facts) = (self.limits(device)?, device.facts());
         range.check_shape(facts.address_bits)?;
         if limits.local_bytes.saturating_add(local_bytes as u64) > facts.local_mem {
@@ -55,25 +71,34 @@ impl Kernel {
         if range.local_size().is_none() && limits.required[0] != 0 {
             *range = range.with_local(&limits.required[..range.global_size().len()]);
         }
-        range.local_size().map_or(Ok(()), |local| self.check_local(limits, range.global_size(), local))
+        range
+            .local_size()
+            .map_or(Ok(()), |local| self.check_local(limits, range.global_size(), local))
     }
 
     fn check_local(&self, limits: &Limits, global: &[usize], local: &[usize]) -> Result<()> {
         let facts = limits.device.facts();
         let refuse = |why: fmt::Arguments<'_>| {
-            let sizes = format_args!("the local size {local:?}, for the global size {global:?}, {why}");
+            let sizes =
+                format_args!("the local size {local:?}, for the global size {global:?}, {why}");
             Err(self.cannot_run(ErrorKind::WorkSize, sizes))
         };
         let padded = [0, 1, 2].map(|axis| local.get(axis).copied().unwrap_or(1));
         if limits.required[0] != 0 && padded != limits.required {
-            return refuse(format_args!("is not the {:?} that the kernel requires", limits.required));
+            return refuse(format_args!(
+                "is not the {:?} that the kernel requires",
+                limits.required
+            ));
         }
         if local.contains(&0) {
             return refuse(format_args!("has a zero"));
         }
         if group_size(local) > facts.max_work_group {
             let limit = facts.max_work_group;
-            return refuse(format_args!("is past the limit of {limit} work-items on {}", facts.name));
+            return refuse(format_args!(
+                "is past the limit of {limit} work-items on {}",
+                facts.name
+            ));
         }
         if local.iter().zip(facts.max_work_items).any(|(&size, limit)| size > limit) {
             let limits = facts.max_work_items;
@@ -81,7 +106,10 @@ impl Kernel {
         }
         let may_be_uneven = facts.non_uniform_groups && self.program.allows_non_uniform_groups();
         if !may_be_uneven && !divides(local, global) {
-            return refuse(format_args!("{DOES_NOT_DIVIDE} (the limit is {})", facts.max_work_group));
+            return refuse(format_args!(
+                "{DOES_NOT_DIVIDE} (the limit is {})",
+                facts.max_work_group
+            ));
         }
         Ok(())
     }
@@ -90,15 +118,22 @@ impl Kernel {
     #[cold]
     pub(crate) fn explain_refusal(&self, device: &Device, range: &NdRange, error: Error) -> Error {
         let about_size = [ErrorCode::INVALID_WORK_GROUP_SIZE, ErrorCode::OUT_OF_RESOURCES];
-        let (Ok(limits), Some(local)) = (self.limits(device), range.local_size()) else { return error };
+        let (Ok(limits), Some(local)) = (self.limits(device), range.local_size()) else {
+            return error;
+        };
         let (global, limit) = (range.global_size(), limits.max_group);
         let why = match error.code().filter(|code| about_size.contains(code)) {
-            Some(_) if group_size(local) > limit => format!("is past this kernel's limit of {limit} work-items"),
-            Some(_) if !divides(local, global) => format!("{DOES_NOT_DIVIDE} (the limit is {limit})"),
+            Some(_) if group_size(local) > limit => {
+                format!("is past this kernel's limit of {limit} work-items")
+            }
+            Some(_) if !divides(local, global) => {
+                format!("{DOES_NOT_DIVIDE} (the limit is {limit})")
+            }
             _ => return error,
         };
         let sizes = format!("the local size {local:?}, for the global size {global:?}, {why}");
-        error.explain(ErrorKind::WorkSize, format!("the kernel {} cannot run: {sizes}", self.name()))
+        error
+            .explain(ErrorKind::WorkSize, format!("the kernel {} cannot run: {sizes}", self.name()))
     }
 
     /// `range`, with a good local size for a launch with `args`.
@@ -134,15 +169,24 @@ impl Kernel {
         let support = queue.support();
         let exported = crate::library::load()?.core().clGetKernelSuggestedLocalWorkSize;
         let (name, function) = if support.has(Extension::KHR_SUGGESTED_LOCAL_WORK_SIZE) {
-            ("clGetKernelSuggestedLocalWorkSizeKHR", support.functions().clGetKernelSuggestedLocalWorkSizeKHR)
+            (
+                "clGetKernelSuggestedLocalWorkSizeKHR",
+                support.functions().clGetKernelSuggestedLocalWorkSizeKHR,
+            )
         } else {
-            ("clGetKernelSuggestedLocalWorkSize", exported.filter(|_| support.version() >= Version::V3_1))
+            (
+                "clGetKernelSuggestedLocalWorkSize",
+                exported.filter(|_| support.version() >= Version::V3_1),
+            )
         };
-        let Some(suggest) = function.filter(|_| !range.global_size().contains(&0)) else { return Ok(None) };
+        let Some(suggest) = function.filter(|_| !range.global_size().contains(&0)) else {
+            return Ok(None);
+        };
         let ([offset, global, _], axes) = (range.pointers(), range.global_size().len() as u32);
         let mut local = [1; 3];
         // SAFETY: the device offers the call, every argument is set, and each array has `axes` numbers.
-        let status = unsafe { suggest(queue.raw(), self.raw(), axes, offset, global, local.as_mut_ptr()) };
+        let status =
+            unsafe { suggest(queue.raw(), self.raw(), axes, offset, global, local.as_mut_ptr()) };
         Error::check(name, status).map(|()| Some(local).filter(|local| !local.contains(&0)))
     }
 
@@ -173,7 +217,9 @@ fn divides(local: &[usize], global: &[usize]) -> bool {
 
 fn largest_divisors(limits: &Limits, global: &[usize]) -> [usize; 3] {
     let (mut local, mut room) = ([1; 3], limits.max_group.min(256));
-    for ((side, size), limit) in local.iter_mut().zip(global).zip(limits.device.facts().max_work_items) {
+    for ((side, size), limit) in
+        local.iter_mut().zip(global).zip(limits.device.facts().max_work_items)
+    {
         *side = (1..=room.min(limit)).rfind(|&side| size.is_multiple_of(side)).unwrap_or(1);
         room /= *side;
     }

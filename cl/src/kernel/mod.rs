@@ -166,7 +166,8 @@ impl Kernel {
         // SAFETY: the caller promises a valid handle, and each query gives the type it is read as.
         let (program, name, handle) = unsafe {
             let ask = |name| move |size, to, ret| sys::clGetKernelInfo(raw, name, size, to, ret);
-            let program: Program = info::get(FUNCTION, "CL_KERNEL_PROGRAM", ask(sys::CL_KERNEL_PROGRAM))?;
+            let program: Program =
+                info::get(FUNCTION, "CL_KERNEL_PROGRAM", ask(sys::CL_KERNEL_PROGRAM))?;
             let name: String =
                 info::get(FUNCTION, "CL_KERNEL_FUNCTION_NAME", ask(sys::CL_KERNEL_FUNCTION_NAME))?;
             let handle = Owned::retain(raw, program.context().state())?;

@@ -56,7 +56,11 @@ pub(super) enum Kind {
 }
 
 impl Signature {
-    pub(super) fn read(kernel: &Owned<sys::_cl_kernel>, program: &Program, name: &str) -> Result<Self> {
+    pub(super) fn read(
+        kernel: &Owned<sys::_cl_kernel>,
+        program: &Program,
+        name: &str,
+    ) -> Result<Self> {
         let raw = kernel.raw();
         // SAFETY: the kernel is valid.
         let count = unsafe { parameter_count(raw) }?;
@@ -100,9 +104,13 @@ impl ParameterInfo {
         unsafe fn ask<T: Reply>(kernel: sys::cl_kernel, index: u32, name: u32) -> Result<T> {
             // SAFETY: the caller's promises.
             unsafe {
-                info::get("clGetKernelArgInfo", "a parameter's description", |size, value, size_ret| {
-                    sys::clGetKernelArgInfo(kernel, index, name, size, value, size_ret)
-                })
+                info::get(
+                    "clGetKernelArgInfo",
+                    "a parameter's description",
+                    |size, value, size_ret| {
+                        sys::clGetKernelArgInfo(kernel, index, name, size, value, size_ret)
+                    },
+                )
             }
         }
 
@@ -120,7 +128,9 @@ impl ParameterInfo {
             (0..parameter_count(kernel)?).map(read).collect()
         };
         match all {
-            Err(error) if error.code() == Some(ErrorCode::KERNEL_ARG_INFO_NOT_AVAILABLE) => Ok(None),
+            Err(error) if error.code() == Some(ErrorCode::KERNEL_ARG_INFO_NOT_AVAILABLE) => {
+                Ok(None)
+            }
             all => all.map(Some),
         }
     }
@@ -129,13 +139,16 @@ impl ParameterInfo {
 impl Parameter {
     fn new(info: ParameterInfo) -> Option<Self> {
         let type_name = info.type_name.trim();
-        let has_access = [Access::READ_ONLY, Access::WRITE_ONLY, Access::READ_WRITE].contains(&info.access);
+        let has_access =
+            [Access::READ_ONLY, Access::WRITE_ONLY, Access::READ_WRITE].contains(&info.access);
         let kind = match info.address {
             _ if info.qualifiers.contains(Qualifiers::PIPE) => Kind::Pipe,
             AddressSpace::LOCAL => Kind::Local,
             _ if type_name == "sampler_t" => Kind::Sampler,
             _ if type_name == "queue_t" => Kind::DeviceQueue,
-            AddressSpace::GLOBAL | AddressSpace::CONSTANT if type_name.ends_with('*') => Kind::Pointer,
+            AddressSpace::GLOBAL | AddressSpace::CONSTANT if type_name.ends_with('*') => {
+                Kind::Pointer
+            }
             _ if has_access && is_image(type_name) => Kind::Image,
             AddressSpace::GLOBAL if has_access => Kind::ImageOrPipe,
             AddressSpace::GLOBAL | AddressSpace::CONSTANT => Kind::Pointer,

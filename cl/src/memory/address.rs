@@ -55,7 +55,8 @@ impl Address {
             return Ok(());
         }
         let (from, to) = (self.kind(), to.kind());
-        let message = format!("OpenCL has no copy from {from} to {to}; go through the host or a kernel");
+        let message =
+            format!("OpenCL has no copy from {from} to {to}; go through the host or a kernel");
         Err(Error::new(ErrorKind::Unsupported, message))
     }
 
@@ -80,17 +81,25 @@ impl Address {
             match (self, to) {
                 (Object(from, at), Object(to, to_at)) => (
                     "clEnqueueCopyBuffer",
-                    sys::clEnqueueCopyBuffer(queue, from.0, to.0, at, to_at, bytes, n, waits, event),
+                    sys::clEnqueueCopyBuffer(
+                        queue, from.0, to.0, at, to_at, bytes, n, waits, event,
+                    ),
                 ),
                 (Object(from, at), Host(Raw(to))) => {
                     let read = sys::clEnqueueReadBuffer;
                     let to = to.cast();
-                    ("clEnqueueReadBuffer", read(queue, from.0, block, at, bytes, to, n, waits, event))
+                    (
+                        "clEnqueueReadBuffer",
+                        read(queue, from.0, block, at, bytes, to, n, waits, event),
+                    )
                 }
                 (Host(Raw(from)), Object(to, at)) => {
                     let write = sys::clEnqueueWriteBuffer;
                     let from = from.cast();
-                    ("clEnqueueWriteBuffer", write(queue, to.0, block, at, bytes, from, n, waits, event))
+                    (
+                        "clEnqueueWriteBuffer",
+                        write(queue, to.0, block, at, bytes, from, n, waits, event),
+                    )
                 }
                 (Svm(from), Svm(to) | Host(to)) | (Host(from), Svm(to)) => {
                     let (from, to) = (from.0.cast(), to.0.cast());
@@ -99,7 +108,8 @@ impl Address {
                 }
                 (Usm(from), Usm(to) | Host(to)) | (Host(from), Usm(to)) => {
                     let (from, to, usm) = (from.0.cast(), to.0.cast(), support.functions());
-                    let status = usm.clEnqueueMemcpyINTEL(queue, block, to, from, bytes, n, waits, event);
+                    let status =
+                        usm.clEnqueueMemcpyINTEL(queue, block, to, from, bytes, n, waits, event);
                     ("clEnqueueMemcpyINTEL", status)
                 }
                 _ => ("a copy", sys::CL_INVALID_OPERATION),
@@ -131,11 +141,21 @@ impl Address {
                 ),
                 Self::Svm(to) => (
                     "clEnqueueSVMMemFill",
-                    sys::clEnqueueSVMMemFill(queue, to.0.cast(), value, size, bytes, n, waits, event),
+                    sys::clEnqueueSVMMemFill(
+                        queue,
+                        to.0.cast(),
+                        value,
+                        size,
+                        bytes,
+                        n,
+                        waits,
+                        event,
+                    ),
                 ),
                 Self::Usm(to) => {
                     let (to, usm) = (to.0.cast(), support.functions());
-                    let status = usm.clEnqueueMemFillINTEL(queue, to, value, size, bytes, n, waits, event);
+                    let status =
+                        usm.clEnqueueMemFillINTEL(queue, to, value, size, bytes, n, waits, event);
                     ("clEnqueueMemFillINTEL", status)
                 }
                 Self::Host(_) => ("a fill", sys::CL_INVALID_OPERATION),

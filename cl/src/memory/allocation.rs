@@ -143,13 +143,22 @@ impl Drop for Allocation {
         let pool = self.context.pool();
         pool.unclaim(self.address, self.bytes);
         self.sub_buffers = SubBuffers::default();
-        let mut record = std::mem::take(self.record.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let mut record =
+            std::mem::take(self.record.get_mut().unwrap_or_else(PoisonError::into_inner));
         match self.backing.take() {
             Some(Backing::Reusable(object)) if !*self.exposed.get_mut() => {
-                pool.keep(Spare { object, bytes: self.bytes, flags: self.flags, id: self.id, record });
+                pool.keep(Spare {
+                    object,
+                    bytes: self.bytes,
+                    flags: self.flags,
+                    id: self.id,
+                    record,
+                });
             }
             Some(Backing::Reusable(object) | Backing::Object(object)) => drop(object),
-            Some(Backing::Deferred(memory)) => self.context.retire(record.outstanding(true), memory),
+            Some(Backing::Deferred(memory)) => {
+                self.context.retire(record.outstanding(true), memory)
+            }
             None => {}
         }
     }

@@ -135,7 +135,11 @@ impl<'q> BufferBuilder<'q> {
         self.properties(properties, Requirement::version("memory properties", Version::V3_0))
     }
 
-    pub(crate) fn properties(mut self, properties: &[cl_mem_properties], needs: Requirement) -> Self {
+    pub(crate) fn properties(
+        mut self,
+        properties: &[cl_mem_properties],
+        needs: Requirement,
+    ) -> Self {
         self.properties.extend(properties);
         self.needs.push(needs);
         self
@@ -154,7 +158,8 @@ impl<'q> BufferBuilder<'q> {
     /// `T` meets the rules of [`Pod`]: it has no padding and no pointers, and any bits are valid.
     pub unsafe fn upload_unchecked<T: Copy + 'static>(&self, data: &[T]) -> Result<Buffer<T>> {
         // SAFETY: the caller promises that there is no padding.
-        let bytes = unsafe { slice::from_raw_parts(data.as_ptr().cast(), byte_size::<T>(data.len())?) };
+        let bytes =
+            unsafe { slice::from_raw_parts(data.as_ptr().cast(), byte_size::<T>(data.len())?) };
         self.upload_bytes(bytes).map(Buffer::new)
     }
 
@@ -235,7 +240,8 @@ impl<'q> BufferBuilder<'q> {
             let create = || unsafe { self.create(flags, bytes, ptr::null_mut()) };
             if self.properties.is_empty() {
                 let spare = context.pool().take(self.queue.state(), bytes, flags);
-                let spare = spare.map_or_else(|| Ok(Spare::new(create()?, bytes, flags)), Ok::<_, Error>)?;
+                let spare = spare
+                    .map_or_else(|| Ok(Spare::new(create()?, bytes, flags)), Ok::<_, Error>)?;
                 Allocation::reusable(context, spare)
             } else {
                 Allocation::of_object(context, create()?, bytes, flags)

@@ -113,3 +113,8 @@ impl<T> Elements<'_, T> {
         unsafe { slice::from_raw_parts_mut(self.start.0, self.len) }
     }
 }
+
+impl<T> Drop for Elements<'_, T> {
+    /// Makes the borrow last until the guard is dropped, so that a conflict fails to compile.
+    fn drop(&mut self) {}
+}

@@ -27,7 +27,11 @@ pub(crate) struct HostBlock {
 enum Source {
     Heap(Layout),
     /// A buffer that stays mapped, which is how OpenCL pins memory.
-    Driver { object: Owned<sys::_cl_mem>, mapped: Raw<u8>, queue: Arc<QueueState> },
+    Driver {
+        object: Owned<sys::_cl_mem>,
+        mapped: Raw<u8>,
+        queue: Arc<QueueState>,
+    },
 }
 
 impl HostBlock {
@@ -66,7 +70,18 @@ impl HostBlock {
             let object = Owned::adopt(raw, context);
             let (map, flags) = (sys::clEnqueueMapBuffer, sys::CL_MAP_READ | sys::CL_MAP_WRITE);
             let mapped = created("clEnqueueMapBuffer", |status| {
-                map(queue.raw(), raw, sys::CL_TRUE, flags, 0, bytes, 0, ptr::null(), none.cast(), status)
+                map(
+                    queue.raw(),
+                    raw,
+                    sys::CL_TRUE,
+                    flags,
+                    0,
+                    bytes,
+                    0,
+                    ptr::null(),
+                    none.cast(),
+                    status,
+                )
             })?;
             (object, Raw(mapped.cast()))
         };
@@ -86,7 +101,9 @@ impl Drop for HostBlock {
             Source::Driver { object, mapped, queue } => {
                 let (unmap, pointer) = (sys::clEnqueueUnmapMemObject, mapped.0.cast());
                 // SAFETY: this is the pointer that the map gave, and nothing uses it any more.
-                unsafe { unmap(queue.raw(), object.raw(), pointer, 0, ptr::null(), ptr::null_mut()) };
+                unsafe {
+                    unmap(queue.raw(), object.raw(), pointer, 0, ptr::null(), ptr::null_mut())
+                };
                 queue.drain();
             }
         }

@@ -74,10 +74,14 @@ impl Mapping {
             // SAFETY: the map gave this pointer, and its guard is gone.
             unsafe {
                 if let Address::Object(object, _) = allocation.address {
-                    let status = sys::clEnqueueUnmapMemObject(queue, object.0, pointer, n, waits, event);
+                    let status =
+                        sys::clEnqueueUnmapMemObject(queue, object.0, pointer, n, waits, event);
                     return Error::check("clEnqueueUnmapMemObject", status);
                 }
-                Error::check("clEnqueueSVMUnmap", sys::clEnqueueSVMUnmap(queue, pointer, n, waits, event))
+                Error::check(
+                    "clEnqueueSVMUnmap",
+                    sys::clEnqueueSVMUnmap(queue, pointer, n, waits, event),
+                )
             }
         })?;
         self.mapped = None;

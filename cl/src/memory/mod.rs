@@ -18,16 +18,6 @@ mod sub_buffer;
 mod uses;
 mod view;
 
-pub use self::{
-    buffer::Buffer,
-    builder::{BufferBuilder, HostAccess, KernelAccess},
-    guard::{HostGuard, HostGuardMut},
-    mapped::{Mapped, MappedBuffer, MappedMut},
-    object::{MemId, MemObject},
-    pinned::{Pinned, PinnedView, PinnedViewMut},
-    uses::MemoryUse,
-    view::{DeviceSlice, DeviceSliceMut, View, ViewMut},
-};
 pub(crate) use self::{
     address::Address,
     allocation::{Allocation, Backing},
@@ -38,4 +28,14 @@ pub(crate) use self::{
     pool::Pool,
     span::{Span, byte_size},
     uses::{LockedUses, Role, Use},
+};
+pub use self::{
+    buffer::Buffer,
+    builder::{BufferBuilder, HostAccess, KernelAccess},
+    guard::{HostGuard, HostGuardMut},
+    mapped::{Mapped, MappedBuffer, MappedMut},
+    object::{MemId, MemObject},
+    pinned::{Pinned, PinnedView, PinnedViewMut},
+    uses::MemoryUse,
+    view::{DeviceSlice, DeviceSliceMut, View, ViewMut},
 };

@@ -56,7 +56,9 @@ impl Outstanding {
     pub(crate) fn settle(&self) {
         let (Err(_), Some(context)) = (self.wait(), self.context()) else { return };
         let queues = QueueState::all().into_iter();
-        queues.filter(|queue| Arc::ptr_eq(queue.context(), context)).for_each(|queue| queue.drain());
+        queues
+            .filter(|queue| Arc::ptr_eq(queue.context(), context))
+            .for_each(|queue| queue.drain());
     }
 
     fn context(&self) -> Option<&Arc<ContextState>> {

@@ -60,7 +60,8 @@ impl Span<'_> {
         let object = self.allocation.object();
         // SAFETY: the object is valid, and each query gives the type that it is read as.
         unsafe {
-            let ask = |name| move |size, to, ret| sys::clGetMemObjectInfo(object, name, size, to, ret);
+            let ask =
+                |name| move |size, to, ret| sys::clGetMemObjectInfo(object, name, size, to, ret);
             let parent = ask(sys::CL_MEM_ASSOCIATED_MEMOBJECT);
             let parent: sys::cl_mem = info::get(FUNCTION, "CL_MEM_ASSOCIATED_MEMOBJECT", parent)?;
             if parent.is_null() {

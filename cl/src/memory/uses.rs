@@ -90,7 +90,11 @@ impl<'a> LockedUses<'a> {
 
     /// Adds what the step must wait for, and tells whether it needs an event.
     #[inline]
-    pub(crate) fn prepare(&mut self, queue: &Arc<QueueState>, waits: &mut Vec<Event>) -> Result<bool> {
+    pub(crate) fn prepare(
+        &mut self,
+        queue: &Arc<QueueState>,
+        waits: &mut Vec<Event>,
+    ) -> Result<bool> {
         let mut needs_event = self.host_will_wait;
         for (record, writes) in &mut self.records {
             needs_event |= record.prepare(queue, *writes, waits)?;

@@ -66,7 +66,8 @@ pub(super) fn files(source: &Source) -> Option<BTreeMap<PathBuf, Vec<u8>>> {
         for name in included? {
             let folders = [includer.as_path(), Path::new("")];
             let folders = folders.into_iter().chain(source.include_dirs.iter().map(|dir| &**dir));
-            let paths: Vec<_> = folders.map(|dir| dir.join(&name)).filter(|p| p.is_file()).collect();
+            let paths: Vec<_> =
+                folders.map(|dir| dir.join(&name)).filter(|p| p.is_file()).collect();
             if paths.is_empty() && !source.headers.iter().any(|(header, _)| *header == name) {
                 return None;
             }

@@ -201,7 +201,10 @@ impl Hash for Program {
 
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Program").field("raw", &self.raw()).field("devices", &self.devices()).finish()
+        f.debug_struct("Program")
+            .field("raw", &self.raw())
+            .field("devices", &self.devices())
+            .finish()
     }
 }
 

@@ -41,11 +41,16 @@ impl<'a> Plan<'a> {
         let mut include_dirs = &[][..];
         if let Code::Source(source) = &code {
             include_dirs = &source.include_dirs;
-            if let Some(device) = devices.iter().find(|d| matches!(d.compiler_available(), Ok(false))) {
-                return Err(device.support().unsupported("building from source: it has no compiler"));
+            if let Some(device) =
+                devices.iter().find(|d| matches!(d.compiler_available(), Ok(false)))
+            {
+                return Err(device
+                    .support()
+                    .unsupported("building from source: it has no compiler"));
             }
         }
-        let options = options::for_compiler(&devices, recipe.standard, include_dirs, &recipe.options)?;
+        let options =
+            options::for_compiler(&devices, recipe.standard, include_dirs, &recipe.options)?;
         Ok(Self { recipe, devices, code, options })
     }
 
@@ -129,7 +134,11 @@ impl<'a> Plan<'a> {
         const WHAT: &str = "compiling and linking in separate steps, as embedded headers need too";
         self.devices.iter().try_for_each(|device| {
             device.support().require(&Requirement::version(WHAT, Version::V1_2))?;
-            if device.linker_available()? { Ok(()) } else { Err(device.support().unsupported(WHAT)) }
+            if device.linker_available()? {
+                Ok(())
+            } else {
+                Err(device.support().unsupported(WHAT))
+            }
         })
     }
 
@@ -147,7 +156,9 @@ impl<'a> Code<'a> {
         let Recipe { pieces, defines, headers, include_dirs, .. } = recipe;
         let code = match (&pieces[..], &recipe.il, &recipe.binaries[..]) {
             ([], None, []) => Self::None,
-            (_, None, []) => Self::Source(Source::assemble(pieces, defines, headers, include_dirs)?),
+            (_, None, []) => {
+                Self::Source(Source::assemble(pieces, defines, headers, include_dirs)?)
+            }
             ([], Some(il), []) => Self::Il(il),
             ([], None, binaries) => Self::Binaries(binaries.iter().map(|(_, b)| &b[..]).collect()),
             _ => {
@@ -161,7 +172,9 @@ impl<'a> Code<'a> {
             return Err(invalid("defines, headers and include folders need a source".into()));
         }
         if !recipe.constants.is_empty() && !matches!(code, Self::Il(_)) {
-            return Err(invalid("specialization constants need IL; for source, use `define`".into()));
+            return Err(invalid(
+                "specialization constants need IL; for source, use `define`".into(),
+            ));
         }
         Ok(code)
     }

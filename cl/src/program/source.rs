@@ -118,9 +118,8 @@ fn clean(name: &str, text: &str) -> Result<String> {
 
 fn check_define(name: &str, value: &str) -> Result<()> {
     let word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    let (identifier, parameters) = (name.strip_suffix(')'))
-        .and_then(|name| name.split_once('('))
-        .unwrap_or((name, ""));
+    let (identifier, parameters) =
+        (name.strip_suffix(')')).and_then(|name| name.split_once('(')).unwrap_or((name, ""));
     if !identifier.starts_with(|c: char| !c.is_ascii_digit())
         || !identifier.chars().all(word)
         || !parameters.chars().all(|c| word(c) || ", .".contains(c))

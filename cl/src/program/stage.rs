@@ -33,7 +33,8 @@ impl Stage {
         // SAFETY: the caller promises a valid handle, and the query gives its context.
         let (context, handle) = unsafe {
             let query = sys::CL_PROGRAM_CONTEXT;
-            let context = handle::context_of(raw, "clGetProgramInfo", sys::clGetProgramInfo, query)?;
+            let context =
+                handle::context_of(raw, "clGetProgramInfo", sys::clGetProgramInfo, query)?;
             let handle = Owned::retain(raw, context.state())?;
             (context, handle)
         };
@@ -50,7 +51,12 @@ impl Stage {
         self.devices.iter().try_for_each(|device| device.support().require(&needs))?;
         // SAFETY: the platform has the function, and the value has this size.
         let status = unsafe {
-            sys::clSetProgramSpecializationConstant(self.raw(), id, value.len(), value.as_ptr().cast())
+            sys::clSetProgramSpecializationConstant(
+                self.raw(),
+                id,
+                value.len(),
+                value.as_ptr().cast(),
+            )
         };
         Error::check("clSetProgramSpecializationConstant", status).map_err(|error| {
             let why = match status {
@@ -110,7 +116,8 @@ impl Stage {
 
     pub(super) fn binaries(&self) -> Result<Vec<Binary>> {
         let devices: Vec<Device> = self.ask("CL_PROGRAM_DEVICES", sys::CL_PROGRAM_DEVICES)?;
-        let sizes: Vec<usize> = self.ask("CL_PROGRAM_BINARY_SIZES", sys::CL_PROGRAM_BINARY_SIZES)?;
+        let sizes: Vec<usize> =
+            self.ask("CL_PROGRAM_BINARY_SIZES", sys::CL_PROGRAM_BINARY_SIZES)?;
         let nonsense = || {
             let message = format!("the driver gave binary sizes {sizes:?} for {devices:?}");
             Error::new(ErrorKind::Driver, message)
@@ -148,7 +155,12 @@ impl Stage {
         Target { context: &self.context, devices: &self.devices }
     }
 
-    pub(super) fn conclude(mut self, function: &'static str, status: cl_int, options: &CStr) -> Result<Self> {
+    pub(super) fn conclude(
+        mut self,
+        function: &'static str,
+        status: cl_int,
+        options: &CStr,
+    ) -> Result<Self> {
         self.read_logs();
         match status {
             sys::CL_SUCCESS => Ok(self),
@@ -190,7 +202,12 @@ pub(super) fn append(log: &mut BuildLog, text: &str) {
 }
 
 #[cold]
-pub(super) fn failure(function: &'static str, status: cl_int, options: &CStr, logs: Vec<BuildLog>) -> Error {
+pub(super) fn failure(
+    function: &'static str,
+    status: cl_int,
+    options: &CStr,
+    logs: Vec<BuildLog>,
+) -> Error {
     let error = Error::driver(function, status).with_build_logs(logs);
     let why = match status {
         sys::CL_OUT_OF_HOST_MEMORY => return error,

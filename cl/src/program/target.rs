@@ -128,7 +128,8 @@ impl Target<'_> {
         }
         // When a link fails, some drivers give a program to hold the log, and some give none.
         if raw.is_null() {
-            let status = if status == sys::CL_SUCCESS { sys::CL_LINK_PROGRAM_FAILURE } else { status };
+            let status =
+                if status == sys::CL_SUCCESS { sys::CL_LINK_PROGRAM_FAILURE } else { status };
             return Err(failure("clLinkProgram", status, options, logs));
         }
         // SAFETY: the new program's reference is ours.

@@ -109,7 +109,11 @@ impl QueueBuilder {
     /// # Safety
     /// The device knows `name`, which is not `CL_QUEUE_PROPERTIES`, and `value` is what its
     /// specification asks. It does not change the order in which commands run.
-    pub unsafe fn raw_property(self, name: cl_queue_properties, value: cl_queue_properties) -> Self {
+    pub unsafe fn raw_property(
+        self,
+        name: cl_queue_properties,
+        value: cl_queue_properties,
+    ) -> Self {
         self.property(name, value, PROPERTY_LIST)
     }
 

@@ -81,7 +81,9 @@ impl Job {
             let bytes = self.piece.min(self.bytes - offset);
             // SAFETY: the piece is in bounds and ours alone, and `copy` does not return before
             // it has been counted.
-            unsafe { self.to.0.add(offset).copy_from_nonoverlapping(self.from.0.add(offset), bytes) };
+            unsafe {
+                self.to.0.add(offset).copy_from_nonoverlapping(self.from.0.add(offset), bytes)
+            };
             self.copied.fetch_add(bytes, Ordering::Release);
         }
     }

@@ -26,7 +26,11 @@ pub trait HostSource<T>: Sized {
     type Output: Output;
 
     #[doc(hidden)]
-    fn lend(self, submission: &mut Submission<'_>, transfer: Transfer<'_>) -> Result<Value<Self, T>>;
+    fn lend(
+        self,
+        submission: &mut Submission<'_>,
+        transfer: Transfer<'_>,
+    ) -> Result<Value<Self, T>>;
 }
 
 /// Host memory that a transfer can write: the mutable forms of a [`HostSource`].
@@ -88,7 +92,9 @@ impl<'a> Host<'a> {
         device.allocation.check_host_access(device.writes)?;
         submission.keep_event();
         match self.hold {
-            Hold::UntilEvent => submission.step(&mut [device], label, &mut |call| enqueue(call, false)),
+            Hold::UntilEvent => {
+                submission.step(&mut [device], label, &mut |call| enqueue(call, false))
+            }
             Hold::Recorded(allocation) => {
                 let host = Use { allocation, writes: !device.writes, ..device };
                 submission.step(&mut [device, host], label, &mut |call| enqueue(call, false))
@@ -97,14 +103,15 @@ impl<'a> Host<'a> {
                 let context = submission.queue().context().state();
                 // NVIDIA ends a non-blocking transfer with ordinary memory milliseconds late, and
                 // spins in a blocking one. So sleep until it can start, then block.
-                let blocks = submission.queue().device().facts().wait_spins && !context.gate.is_open();
+                let blocks =
+                    submission.queue().device().facts().wait_spins && !context.gate.is_open();
                 if blocks {
                     submission.wait_for_turn(&mut [device])?;
                 }
                 let failed = Some(ErrorCode::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
-                submission
-                    .step(&mut [device], label, &mut |call| enqueue(call, blocks))
-                    .map_err(|error| if error.code() == failed { context.poison(error) } else { error })?;
+                submission.step(&mut [device], label, &mut |call| enqueue(call, blocks)).map_err(
+                    |error| if error.code() == failed { context.poison(error) } else { error },
+                )?;
                 submission.event()?.settle()
             }
         }

@@ -6,7 +6,7 @@ mod staged;
 mod staging;
 
 pub use self::{
-    host::{Host, HostSource, HostTarget},
+    host::{HostSource, HostTarget},
     scope::{Lent, LentMut, Scope, scope},
 };
 pub(crate) use self::{

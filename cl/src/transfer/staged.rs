@@ -52,7 +52,12 @@ pub(crate) fn read(submission: &mut Submission<'_>, from: Span<'_>, to: &Host<'_
         while started < ring.chunks().min(index + ring.blocks.len()) {
             let (block, offset, bytes) = ring.chunk(started);
             block.wait()?;
-            enqueue(submission, block, Span { offset: from.offset + offset, bytes, ..from }, false)?;
+            enqueue(
+                submission,
+                block,
+                Span { offset: from.offset + offset, bytes, ..from },
+                false,
+            )?;
             started += 1;
         }
         queue.state().flush()?;
@@ -72,13 +77,19 @@ fn crosses_a_bus(queue: &Queue, span: Span<'_>) -> bool {
 }
 
 /// One command between `span` and `host`, in the direction that `writes` gives for the device.
-fn direct(submission: &mut Submission<'_>, span: Span<'_>, writes: bool, host: &Host<'_>) -> Result<()> {
+fn direct(
+    submission: &mut Submission<'_>,
+    span: Span<'_>,
+    writes: bool,
+    host: &Host<'_>,
+) -> Result<()> {
     if span.bytes == 0 {
         return Ok(());
     }
     let support = submission.queue().support();
     let (device, on_host) = (span.address(), Address::Host(Raw(host.pointer)));
-    let (name, from, to) = if writes { ("write", on_host, device) } else { ("read", device, on_host) };
+    let (name, from, to) =
+        if writes { ("write", on_host, device) } else { ("read", device, on_host) };
     let device = Use { writes, ..Use::read(span.allocation) };
     host.transfer(submission, device, Label::moving(name, span.bytes), &mut |call, blocking| {
         // SAFETY: both ranges have `span.bytes` bytes, and `transfer` keeps the host's alive.

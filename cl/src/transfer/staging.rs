@@ -70,9 +70,13 @@ impl Staging {
             state.blocks += 1;
             drop(state);
             let block = self.allocate(queue.context(), bytes);
-            return block.inspect_err(|_| lock(class).blocks -= 1).ok().map(|new| lease((new, None)));
+            return block
+                .inspect_err(|_| lock(class).blocks -= 1)
+                .ok()
+                .map(|new| lease((new, None)));
         }
-        let is_ours = |busy: &Event| busy.queue_state().is_some_and(|on| Arc::ptr_eq(on, queue.state()));
+        let is_ours =
+            |busy: &Event| busy.queue_state().is_some_and(|on| Arc::ptr_eq(on, queue.state()));
         let may_wait = !queue.context().state().gate.is_open();
         let usable = |(_, busy): &(_, Option<Event>)| {
             (may_wait && busy.as_ref().is_some_and(is_ours)) || is_free(busy)
@@ -96,7 +100,8 @@ impl Drop for Staging {
     fn drop(&mut self) {
         for class in &self.classes {
             let state = lock(class);
-            Outstanding::of_all(state.shelved.iter().filter_map(|(_, busy)| busy.as_ref())).settle();
+            Outstanding::of_all(state.shelved.iter().filter_map(|(_, busy)| busy.as_ref()))
+                .settle();
         }
     }
 }

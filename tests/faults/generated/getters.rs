@@ -217,3 +217,124 @@ macro_rules! clGetDeviceInfo {
         $checker.getter("CL_DEVICE_FEATURE_CAPABILITIES_INTEL", cl::sys::CL_DEVICE_FEATURE_CAPABILITIES_INTEL as _, "DeviceFeatureCapabilitiesIntel", || $object.feature_capabilities_intel());
     }};
 }
+
+macro_rules! clGetContextInfo {
+    ($checker:expr, $object:expr) => {{
+        $checker.getter("CL_CONTEXT_REFERENCE_COUNT", cl::sys::CL_CONTEXT_REFERENCE_COUNT as _, "u32", || $object.reference_count());
+        $checker.getter("CL_CONTEXT_PROPERTIES", cl::sys::CL_CONTEXT_PROPERTIES as _, "properties", || $object.properties());
+        $checker.getter("CL_CONTEXT_NUM_DEVICES", cl::sys::CL_CONTEXT_NUM_DEVICES as _, "u32", || $object.num_devices());
+        $checker.getter("CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR", cl::sys::CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR as _, "bool", || $object.d3d10_prefer_shared_resources());
+        $checker.getter("CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR", cl::sys::CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR as _, "bool", || $object.d3d11_prefer_shared_resources());
+    }};
+}
+
+macro_rules! clGetCommandQueueInfo {
+    ($checker:expr, $object:expr) => {{
+        $checker.getter("CL_QUEUE_REFERENCE_COUNT", cl::sys::CL_QUEUE_REFERENCE_COUNT as _, "u32", || $object.reference_count());
+        $checker.getter("CL_QUEUE_PROPERTIES", cl::sys::CL_QUEUE_PROPERTIES as _, "CommandQueueProperties", || $object.properties());
+        $checker.getter("CL_QUEUE_DEVICE_DEFAULT", cl::sys::CL_QUEUE_DEVICE_DEFAULT as _, "Option<DeviceQueue>", || $object.device_default());
+        $checker.getter("CL_QUEUE_PROPERTIES_ARRAY", cl::sys::CL_QUEUE_PROPERTIES_ARRAY as _, "properties", || $object.properties_array());
+        $checker.getter("CL_QUEUE_FAMILY_INTEL", cl::sys::CL_QUEUE_FAMILY_INTEL as _, "u32", || $object.family_intel());
+        $checker.getter("CL_QUEUE_INDEX_INTEL", cl::sys::CL_QUEUE_INDEX_INTEL as _, "u32", || $object.index_intel());
+    }};
+}
+
+macro_rules! clGetMemObjectInfo {
+    ($checker:expr, $object:expr) => {{
+        $checker.getter("CL_MEM_TYPE", cl::sys::CL_MEM_TYPE as _, "MemObjectType", || $object.mem_type());
+        $checker.getter("CL_MEM_FLAGS", cl::sys::CL_MEM_FLAGS as _, "MemFlags", || $object.flags());
+        $checker.getter("CL_MEM_SIZE", cl::sys::CL_MEM_SIZE as _, "usize", || $object.size());
+        $checker.getter("CL_MEM_HOST_PTR", cl::sys::CL_MEM_HOST_PTR as _, "*mut c_void", || $object.host_ptr());
+        $checker.getter("CL_MEM_MAP_COUNT", cl::sys::CL_MEM_MAP_COUNT as _, "u32", || $object.map_count());
+        $checker.getter("CL_MEM_REFERENCE_COUNT", cl::sys::CL_MEM_REFERENCE_COUNT as _, "u32", || $object.reference_count());
+        $checker.getter("CL_MEM_ASSOCIATED_MEMOBJECT", cl::sys::CL_MEM_ASSOCIATED_MEMOBJECT as _, "Option<MemId>", || $object.associated_memobject());
+        $checker.getter("CL_MEM_OFFSET", cl::sys::CL_MEM_OFFSET as _, "usize", || $object.offset());
+        $checker.getter("CL_MEM_USES_SVM_POINTER", cl::sys::CL_MEM_USES_SVM_POINTER as _, "bool", || $object.uses_svm_pointer());
+        $checker.getter("CL_MEM_PROPERTIES", cl::sys::CL_MEM_PROPERTIES as _, "properties", || $object.properties());
+        $checker.getter("CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR", cl::sys::CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR as _, "Dx9MediaAdapterType", || $object.dx9_media_adapter_type());
+        $checker.getter("CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR", cl::sys::CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR as _, "Dx9SurfaceInfo", || $object.dx9_media_surface_info());
+        $checker.getter("CL_MEM_D3D10_RESOURCE_KHR", cl::sys::CL_MEM_D3D10_RESOURCE_KHR as _, "*mut c_void", || $object.d3d10_resource());
+        $checker.getter("CL_MEM_D3D11_RESOURCE_KHR", cl::sys::CL_MEM_D3D11_RESOURCE_KHR as _, "*mut c_void", || $object.d3d11_resource());
+        $checker.getter("CL_MEM_DX9_RESOURCE_INTEL", cl::sys::CL_MEM_DX9_RESOURCE_INTEL as _, "*mut c_void", || $object.dx9_resource_intel());
+        $checker.getter("CL_MEM_DX9_SHARED_HANDLE_INTEL", cl::sys::CL_MEM_DX9_SHARED_HANDLE_INTEL as _, "*mut c_void", || $object.dx9_shared_handle_intel());
+        $checker.getter("CL_MEM_VA_API_MEDIA_SURFACE_INTEL", cl::sys::CL_MEM_VA_API_MEDIA_SURFACE_INTEL as _, "*mut c_void", || $object.va_api_media_surface_intel());
+        $checker.getter("CL_MEM_USES_SVM_POINTER_ARM", cl::sys::CL_MEM_USES_SVM_POINTER_ARM as _, "bool", || $object.uses_svm_pointer_arm());
+        $checker.getter("CL_MEM_DEVICE_ADDRESS_EXT", cl::sys::CL_MEM_DEVICE_ADDRESS_EXT as _, "Vec<u64>", || $object.device_address_ext());
+    }};
+}
+
+macro_rules! clGetProgramInfo {
+    ($checker:expr, $object:expr) => {{
+        $checker.getter("CL_PROGRAM_REFERENCE_COUNT", cl::sys::CL_PROGRAM_REFERENCE_COUNT as _, "u32", || $object.reference_count());
+        $checker.getter("CL_PROGRAM_NUM_DEVICES", cl::sys::CL_PROGRAM_NUM_DEVICES as _, "u32", || $object.num_devices());
+        $checker.getter("CL_PROGRAM_BINARY_SIZES", cl::sys::CL_PROGRAM_BINARY_SIZES as _, "Vec<usize>", || $object.binary_sizes());
+        $checker.getter("CL_PROGRAM_NUM_KERNELS", cl::sys::CL_PROGRAM_NUM_KERNELS as _, "usize", || $object.num_kernels());
+        $checker.getter("CL_PROGRAM_KERNEL_NAMES", cl::sys::CL_PROGRAM_KERNEL_NAMES as _, "Vec<String>", || $object.kernel_names());
+        $checker.getter("CL_PROGRAM_IL", cl::sys::CL_PROGRAM_IL as _, "Vec<u8>", || $object.il());
+        $checker.getter("CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT", cl::sys::CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT as _, "bool", || $object.scope_global_ctors_present());
+        $checker.getter("CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT", cl::sys::CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT as _, "bool", || $object.scope_global_dtors_present());
+        $checker.getter("CL_PROGRAM_NUM_HOST_PIPES_INTEL", cl::sys::CL_PROGRAM_NUM_HOST_PIPES_INTEL as _, "usize", || $object.num_host_pipes_intel());
+        $checker.getter("CL_PROGRAM_HOST_PIPE_NAMES_INTEL", cl::sys::CL_PROGRAM_HOST_PIPE_NAMES_INTEL as _, "String", || $object.host_pipe_names_intel());
+    }};
+}
+
+macro_rules! clGetProgramBuildInfo {
+    ($checker:expr, $object:expr, $device:expr) => {{
+        $checker.getter("CL_PROGRAM_BUILD_STATUS", cl::sys::CL_PROGRAM_BUILD_STATUS as _, "BuildStatus", || $object.build_status($device));
+        $checker.getter("CL_PROGRAM_BUILD_OPTIONS", cl::sys::CL_PROGRAM_BUILD_OPTIONS as _, "String", || $object.build_options($device));
+        $checker.getter("CL_PROGRAM_BUILD_LOG", cl::sys::CL_PROGRAM_BUILD_LOG as _, "String", || $object.build_log($device));
+        $checker.getter("CL_PROGRAM_BINARY_TYPE", cl::sys::CL_PROGRAM_BINARY_TYPE as _, "ProgramBinaryType", || $object.binary_type($device));
+        $checker.getter("CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE", cl::sys::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE as _, "usize", || $object.build_global_variable_total_size($device));
+    }};
+}
+
+macro_rules! clGetKernelInfo {
+    ($checker:expr, $object:expr) => {{
+        $checker.getter("CL_KERNEL_NUM_ARGS", cl::sys::CL_KERNEL_NUM_ARGS as _, "u32", || $object.num_args());
+        $checker.getter("CL_KERNEL_REFERENCE_COUNT", cl::sys::CL_KERNEL_REFERENCE_COUNT as _, "u32", || $object.reference_count());
+        $checker.getter("CL_KERNEL_ATTRIBUTES", cl::sys::CL_KERNEL_ATTRIBUTES as _, "String", || $object.attributes());
+        $checker.getter("CL_KERNEL_MAX_WARP_COUNT_ARM", cl::sys::CL_KERNEL_MAX_WARP_COUNT_ARM as _, "u32", || $object.max_warp_count_arm());
+    }};
+}
+
+macro_rules! clGetKernelArgInfo {
+    ($checker:expr, $object:expr, $index:expr) => {{
+        $checker.getter("CL_KERNEL_ARG_ADDRESS_QUALIFIER", cl::sys::CL_KERNEL_ARG_ADDRESS_QUALIFIER as _, "KernelArgAddressQualifier", || $object.arg_address_qualifier($index));
+        $checker.getter("CL_KERNEL_ARG_ACCESS_QUALIFIER", cl::sys::CL_KERNEL_ARG_ACCESS_QUALIFIER as _, "KernelArgAccessQualifier", || $object.arg_access_qualifier($index));
+        $checker.getter("CL_KERNEL_ARG_TYPE_NAME", cl::sys::CL_KERNEL_ARG_TYPE_NAME as _, "String", || $object.arg_type_name($index));
+        $checker.getter("CL_KERNEL_ARG_TYPE_QUALIFIER", cl::sys::CL_KERNEL_ARG_TYPE_QUALIFIER as _, "KernelArgTypeQualifier", || $object.arg_type_qualifier($index));
+        $checker.getter("CL_KERNEL_ARG_NAME", cl::sys::CL_KERNEL_ARG_NAME as _, "String", || $object.arg_name($index));
+    }};
+}
+
+macro_rules! clGetKernelWorkGroupInfo {
+    ($checker:expr, $object:expr, $device:expr) => {{
+        $checker.getter("CL_KERNEL_WORK_GROUP_SIZE", cl::sys::CL_KERNEL_WORK_GROUP_SIZE as _, "usize", || $object.work_group_size($device));
+        $checker.getter("CL_KERNEL_COMPILE_WORK_GROUP_SIZE", cl::sys::CL_KERNEL_COMPILE_WORK_GROUP_SIZE as _, "[usize; 3]", || $object.compile_work_group_size($device));
+        $checker.getter("CL_KERNEL_LOCAL_MEM_SIZE", cl::sys::CL_KERNEL_LOCAL_MEM_SIZE as _, "u64", || $object.local_mem_size($device));
+        $checker.getter("CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE", cl::sys::CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE as _, "usize", || $object.preferred_work_group_size_multiple($device));
+        $checker.getter("CL_KERNEL_PRIVATE_MEM_SIZE", cl::sys::CL_KERNEL_PRIVATE_MEM_SIZE as _, "u64", || $object.private_mem_size($device));
+        $checker.getter("CL_KERNEL_GLOBAL_WORK_SIZE", cl::sys::CL_KERNEL_GLOBAL_WORK_SIZE as _, "[usize; 3]", || $object.global_work_size($device));
+        $checker.getter("CL_KERNEL_SPILL_MEM_SIZE_INTEL", cl::sys::CL_KERNEL_SPILL_MEM_SIZE_INTEL as _, "u64", || $object.spill_mem_size_intel($device));
+        $checker.getter("CL_KERNEL_ALLOCATIONS_INFO_INTEL", cl::sys::CL_KERNEL_ALLOCATIONS_INFO_INTEL as _, "Vec<KernelAllocationInfoIntel>", || $object.allocations_info_intel($device));
+    }};
+}
+
+macro_rules! clGetKernelSubGroupInfo {
+    ($checker:expr, $object:expr, $device:expr) => {{
+        $checker.getter("CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT", cl::sys::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT as _, "[usize; N]", || $object.local_size_for_sub_group_count($device, 1));
+        $checker.getter("CL_KERNEL_MAX_NUM_SUB_GROUPS", cl::sys::CL_KERNEL_MAX_NUM_SUB_GROUPS as _, "usize", || $object.max_num_sub_groups($device));
+        $checker.getter("CL_KERNEL_COMPILE_NUM_SUB_GROUPS", cl::sys::CL_KERNEL_COMPILE_NUM_SUB_GROUPS as _, "usize", || $object.compile_num_sub_groups($device));
+        $checker.getter("CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE", cl::sys::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE as _, "usize", || $object.max_sub_group_size_for_ndrange($device, &[1]));
+        $checker.getter("CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE", cl::sys::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE as _, "usize", || $object.sub_group_count_for_ndrange($device, &[1]));
+        $checker.getter("CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL", cl::sys::CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL as _, "usize", || $object.compile_sub_group_size_intel($device));
+    }};
+}
+
+macro_rules! clGetEventInfo {
+    ($checker:expr, $object:expr) => {{
+        $checker.getter("CL_EVENT_COMMAND_TYPE", cl::sys::CL_EVENT_COMMAND_TYPE as _, "CommandType", || $object.command_type());
+        $checker.getter("CL_EVENT_REFERENCE_COUNT", cl::sys::CL_EVENT_REFERENCE_COUNT as _, "u32", || $object.reference_count());
+        $checker.getter("CL_EVENT_COMMAND_TERMINATION_REASON_ARM", cl::sys::CL_EVENT_COMMAND_TERMINATION_REASON_ARM as _, "CommandTerminationReasonArm", || $object.command_termination_reason_arm());
+    }};
+}

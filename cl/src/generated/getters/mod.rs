@@ -2,5 +2,16 @@
 
 //! A typed getter for each query, on the object that it belongs to.
 
+mod command_queue_info;
+mod context_info;
 mod device_info;
+mod event_info;
+mod event_profiling_info;
+mod kernel_arg_info;
+mod kernel_info;
+mod kernel_sub_group_info;
+mod kernel_work_group_info;
+mod mem_object_info;
 mod platform_info;
+mod program_build_info;
+mod program_info;

@@ -13,7 +13,16 @@ const FORMAT: &str = "cl binary cache 1";
 
 /// The prefixes of the variables that configure the compilers of the drivers that are cached for.
 const COMPILER_VARIABLES: [&str; 10] = [
-    "CL_CONFIG_", "VOLCANO_", "RUSTICL_", "MESA_", "LP_", "CLC_", "GALLIVM_", "CPATH", "C_INCLUDE", "CCC_",
+    "CL_CONFIG_",
+    "VOLCANO_",
+    "RUSTICL_",
+    "MESA_",
+    "LP_",
+    "CLC_",
+    "GALLIVM_",
+    "CPATH",
+    "C_INCLUDE",
+    "CCC_",
 ];
 
 /// Whether free-text options are all of kinds that read no file.

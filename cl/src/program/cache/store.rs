@@ -33,7 +33,10 @@ impl Slot {
             return None;
         }
         bytes.truncate(body.len());
-        _ = File::options().write(true).open(&self.0).and_then(|f| f.set_modified(SystemTime::now()));
+        _ = File::options()
+            .write(true)
+            .open(&self.0)
+            .and_then(|f| f.set_modified(SystemTime::now()));
         Some(bytes)
     }
 
@@ -48,9 +51,11 @@ impl Slot {
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(folder)?;
 
-        let unfinished = folder.join(format!("{:016x}.{UNFINISHED}", RandomState::new().hash_one(0)));
+        let unfinished =
+            folder.join(format!("{:016x}.{UNFINISHED}", RandomState::new().hash_one(0)));
         let mut file = File::create_new(&unfinished)?;
-        let written = file.write_all(body).and_then(|()| file.write_all(&checksum(body).to_le_bytes()));
+        let written =
+            file.write_all(body).and_then(|()| file.write_all(&checksum(body).to_le_bytes()));
         drop(file);
         written.and_then(|()| fs::rename(&unfinished, &self.0)).inspect_err(|_| {
             _ = fs::remove_file(&unfinished);
