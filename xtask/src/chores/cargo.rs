@@ -13,6 +13,9 @@ use serde_json::Value;
 /// depend on is compiled once.
 pub const LIBRARIES: [&str; 4] = ["--workspace", "--exclude", "xtask", "--all-features"];
 
+/// The shim is instrumented too, and finds the sanitizer's runtime in the program that loads it.
+const SANITIZE: &str = "-Zsanitizer=address -Clink-arg=-Wl,--export-dynamic-symbol=__asan_*";
+
 /// How to compile.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Cargo {
@@ -44,7 +47,7 @@ impl Cargo {
             // Naming the target keeps the flag away from build scripts and macros.
             Self::Sanitized => command
                 .args(["run", "nightly", "cargo", subcommand, "--target", &host()?])
-                .env("RUSTFLAGS", "-Zsanitizer=address"),
+                .env("RUSTFLAGS", SANITIZE),
         };
         Ok(command)
     }
