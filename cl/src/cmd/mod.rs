@@ -27,6 +27,7 @@ mod map;
 mod migrate;
 mod native;
 mod read_write;
+mod region_step;
 mod step;
 mod sync;
 
@@ -42,4 +43,5 @@ pub use self::{
     read_write::{Download, Read, Write, download, read, write},
     sync::{Barrier, Marker, barrier, marker},
 };
+pub(crate) use region_step::{InBuffer, InImage, RegionStep};
 pub(crate) use step::{Sink, Step};

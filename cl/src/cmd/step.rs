@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
+use super::RegionStep;
 use crate::{
     Error, Kernel, NdRange, Queue, Result,
     handle::Raw,
@@ -29,6 +30,7 @@ pub(crate) enum Step<'a> {
         bytes: usize,
         pattern: &'a [u8],
     },
+    Region(&'a RegionStep),
     Barrier,
 }
 
@@ -60,6 +62,7 @@ impl Step<'_> {
                 }
                 Self::Copy { from, to, bytes } => from.copy(to, bytes, false, support, call),
                 Self::Fill { to, bytes, pattern } => to.fill(pattern, bytes, support, call),
+                Self::Region(step) => step.enqueue(call),
                 Self::Barrier => call.barrier(),
             }
         }
