@@ -7,7 +7,7 @@ use std::{
 
 use cl::{ErrorKind, Extension, sys};
 use cl_tests::{
-    rng,
+    queue, rng,
     shim::{self, Reply, Shim},
 };
 
@@ -15,8 +15,8 @@ const RANDOM_REPLIES: usize = 40;
 
 /// Results that are read through a pointer in the reply. Nothing can tell a wild pointer from a
 /// good one, so these get only zeros.
-const FOLLOW_POINTERS: [&str; 7] =
-    ["Platform", "Device", "Context", "Queue", "Program", "Kernel", "strings"];
+const FOLLOW_POINTERS: &[&str] = &
+    ["Platform", "Device", "Context", "Queue", "DeviceQueue", "Program", "Kernel", "strings"];
 
 /// Gives getters odd replies, and checks what they make of them.
 struct Checker {
@@ -142,6 +142,39 @@ fn platforms_and_devices() {
         let device = cl::Device::auto()?;
         clGetPlatformInfo!(checker, device.platform());
         clGetDeviceInfo!(checker, device);
+        Ok(())
+    });
+}
+
+#[test]
+fn contexts_queues_events_and_memory() {
+    shim::run(|shim| {
+        let mut checker = Checker::new(shim);
+        let queue = queue();
+        let (buffer, event) = (queue.upload(&[1u8; 4])?, queue.marker()?);
+        queue.finish()?;
+        clGetContextInfo!(checker, queue.context());
+        clGetCommandQueueInfo!(checker, queue);
+        clGetMemObjectInfo!(checker, buffer);
+        clGetEventInfo!(checker, event);
+        Ok(())
+    });
+}
+
+#[test]
+fn programs_and_kernels() {
+    shim::run(|shim| {
+        let mut checker = Checker::new(shim);
+        let queue = queue();
+        let builder = queue.context().program().standard(cl::Version::V1_2);
+        let program = builder.source("kernel void nothing(int x) {}").build()?;
+        let (kernel, device) = (program.kernel("nothing")?, queue.device());
+        clGetProgramInfo!(checker, program);
+        clGetProgramBuildInfo!(checker, program, device);
+        clGetKernelInfo!(checker, kernel);
+        clGetKernelArgInfo!(checker, kernel, 0);
+        clGetKernelWorkGroupInfo!(checker, kernel, device);
+        clGetKernelSubGroupInfo!(checker, kernel, device);
         Ok(())
     });
 }

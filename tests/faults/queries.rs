@@ -1,7 +1,7 @@
 //! Replies that have tripped other bindings.
 
-use cl::{ErrorKind, sys};
-use cl_tests::{assert_error, device, shim};
+use cl::{Context, ErrorKind, Queue, sys};
+use cl_tests::{Child, Driver, assert_error, device, require, shim::{self, Setup}};
 
 #[test]
 fn a_string_with_several_nuls_or_no_bytes_is_clean_text() {
@@ -53,6 +53,29 @@ fn a_scalar_getter_makes_one_call() {
         let (units, calls) = shim.record(|| device.max_compute_units());
         assert!(units? > 0);
         assert_eq!(calls.len(), 1, "{calls:?}");
+        Ok(())
+    });
+}
+
+#[test]
+fn the_binaries_for_two_devices_both_come_back_whole() {
+    require!(Driver::current().is_pocl(), "only PoCL can be given two devices");
+    let two = if Driver::current() == Driver::Pocl3 { "pthread pthread" } else { "cpu cpu" };
+    Setup::default().child(Child::new().env("POCL_DEVICES", two)).run(|_| {
+        let devices = device().platform().devices()?;
+        let context = Context::builder(&devices).build()?;
+        let binaries = context.build("kernel void set(global int *x) { *x = 7; }")?.binaries()?;
+        assert_eq!((devices.len(), binaries.len()), (2, 2));
+        for (binary, device) in binaries.into_iter().zip(&devices) {
+            assert_eq!(&binary.device, device);
+            let queue = Queue::new(&Context::new(device)?, device)?;
+            // SAFETY: the driver has just made it.
+            let program = unsafe { queue.context().program().binary(device, binary.bytes) }.build()?;
+            let mut number = queue.zeros::<i32>(1)?;
+            // SAFETY: one work-item writes the one element.
+            unsafe { queue.launch(&program.kernel("set")?, 1, (&mut number,))? };
+            assert_eq!(queue.download(&number)?, [7]);
+        }
         Ok(())
     });
 }

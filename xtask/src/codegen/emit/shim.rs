@@ -71,13 +71,14 @@ fn getter_macro(function: &QueryFunction) -> String {
             _ => "1".to_owned(),
         });
         let arguments: Vec<_> = parameters().map(|name| format!("${name}")).chain(input).collect();
+        let generics = if query.generics.params.is_empty() { "" } else { "::<3>" };
         let reading = match &query.reader {
             Reader::Special(reader) => reader.to_string(),
             Reader::Plain | Reader::Separated(_) => one_line(query.ty.as_ref()?),
         };
         let (name, getter, arguments) = (&query.c_names[0], query.getter.as_ref()?, arguments.join(", "));
         Some(format!(
-            "    $checker.getter({name:?}, cl::sys::{name} as _, {reading:?}, || $object.{getter}({arguments}));"
+            "    $checker.getter({name:?}, cl::sys::{name} as _, {reading:?}, || $object.{getter}{generics}({arguments}));"
         ))
     });
     let parameters: String = parameters().map(|name| format!(", ${name}:expr")).collect();
