@@ -144,6 +144,13 @@ fn a_leak_fails_the_test() {
 }
 
 #[test]
+#[should_panic = "used OpenCL before"]
+fn a_call_that_the_shim_missed_fails_the_test() {
+    cl::Platform::all().unwrap();
+    shim::run(|_| Ok(()));
+}
+
+#[test]
 fn the_nth_call_fails_and_no_other() {
     shim::run(|shim| {
         let raw = Raw::new();
@@ -251,8 +258,8 @@ fn a_pose_changes_what_is_reported_and_what_may_be_called() {
 
 #[test]
 fn extension_functions_are_forwarded_and_their_allocations_counted() {
-    require!(device().supports(Extension::INTEL_UNIFIED_SHARED_MEMORY), "needs USM");
     shim::run(|shim| {
+        require!(device().supports(Extension::INTEL_UNIFIED_SHARED_MEMORY), "needs USM");
         let (functions, raw) = (device().platform().extension_functions(), Raw::new());
         // SAFETY: the context is valid, and the allocation is freed once.
         unsafe {

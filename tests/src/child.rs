@@ -96,6 +96,7 @@ impl Child {
     }
 
     fn start(&mut self, index: &str) -> io::Result<(process::Child, NamedTempFile)> {
+        self.command.envs(crate::Driver::for_child());
         let log = NamedTempFile::new()?;
         self.command.stdout(log.as_file().try_clone()?).stderr(log.as_file().try_clone()?);
         Ok((self.command.env(WHICH_BODY, index).stdin(Stdio::null()).spawn()?, log))

@@ -1,6 +1,11 @@
 //! Tells the drivers apart, for tests of their known faults.
 
-use std::sync::OnceLock;
+use std::{env, sync::OnceLock};
+
+static CURRENT: OnceLock<Driver> = OnceLock::new();
+
+/// Tells a child, so that asking is not its first use of OpenCL.
+const INHERITED: &str = "CL_TEST_DRIVER";
 
 /// The driver of the device under test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +30,6 @@ impl Driver {
     /// The driver that this process runs on.
     #[must_use]
     pub fn current() -> Self {
-        static CURRENT: OnceLock<Driver> = OnceLock::new();
         *CURRENT.get_or_init(|| Self::identify().expect("the driver says who it is"))
     }
 
@@ -35,7 +39,26 @@ impl Driver {
         matches!(self, Self::Pocl3 | Self::Pocl7)
     }
 
+    /// The environment variable for a child, if the driver is known yet.
+    pub(crate) fn for_child() -> Option<(&'static str, String)> {
+        CURRENT.get().map(|driver| (INHERITED, format!("{driver:?}")))
+    }
+
     fn identify() -> cl::Result<Self> {
+        if let Ok(name) = env::var(INHERITED) {
+            let known = [
+                Self::Pocl3,
+                Self::Pocl7,
+                Self::Intel,
+                Self::Rusticl,
+                Self::Oclgrind,
+                Self::Nvidia,
+            ];
+            return Ok(known
+                .into_iter()
+                .find(|driver| format!("{driver:?}") == name)
+                .unwrap_or(Self::Other));
+        }
         let device = crate::device();
         let version = device.driver_version()?;
         let major = version.split('.').next().and_then(|major| major.parse::<u32>().ok());

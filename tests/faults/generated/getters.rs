@@ -322,7 +322,7 @@ macro_rules! clGetKernelWorkGroupInfo {
 
 macro_rules! clGetKernelSubGroupInfo {
     ($checker:expr, $object:expr, $device:expr) => {{
-        $checker.getter("CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT", cl::sys::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT as _, "[usize; N]", || $object.local_size_for_sub_group_count($device, 1));
+        $checker.getter("CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT", cl::sys::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT as _, "[usize; N]", || $object.local_size_for_sub_group_count::<3>($device, 1));
         $checker.getter("CL_KERNEL_MAX_NUM_SUB_GROUPS", cl::sys::CL_KERNEL_MAX_NUM_SUB_GROUPS as _, "usize", || $object.max_num_sub_groups($device));
         $checker.getter("CL_KERNEL_COMPILE_NUM_SUB_GROUPS", cl::sys::CL_KERNEL_COMPILE_NUM_SUB_GROUPS as _, "usize", || $object.compile_num_sub_groups($device));
         $checker.getter("CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE", cl::sys::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE as _, "usize", || $object.max_sub_group_size_for_ndrange($device, &[1]));

@@ -18,21 +18,24 @@ use cl_sys::*;
 /// Takes a function's name, and gives the address of a function with its signature.
 pub type Interceptor = unsafe extern "C" fn(name: *const c_char) -> *const c_void;
 
-static INTERCEPTOR: OnceLock<Interceptor> = OnceLock::new();
+/// The first call settles it.
+static INTERCEPTOR: OnceLock<Option<Interceptor>> = OnceLock::new();
 
 /// Sends every call to the function that `interceptor` gives for its name.
 ///
+/// Returns false, and does nothing, if a call has already been made.
+///
 /// # Safety
 ///
-/// It gives a function of the right signature for each name. No OpenCL call has been made yet.
+/// It gives a function of the right signature for each name.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cl_shim_intercept(interceptor: Interceptor) {
-    INTERCEPTOR.get_or_init(|| interceptor);
+pub unsafe extern "C" fn cl_shim_intercept(interceptor: Interceptor) -> bool {
+    INTERCEPTOR.set(Some(interceptor)).is_ok()
 }
 
 #[cold]
 fn target(name: &CStr) -> *const c_void {
-    if let Some(interceptor) = INTERCEPTOR.get() {
+    if let Some(interceptor) = INTERCEPTOR.get_or_init(|| None) {
         // SAFETY: the name ends in a NUL.
         return unsafe { interceptor(name.as_ptr()) };
     }

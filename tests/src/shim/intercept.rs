@@ -203,7 +203,8 @@ impl State {
         };
         if let (Some(query), Some(_)) = (call.get("param_name"), call.get("param_value_size_ret"))
             // Its reply is also an input.
-            && query != sys::CL_PROGRAM_BINARIES.into() {
+            && query != sys::CL_PROGRAM_BINARIES.into()
+        {
             let rules =
                 faults.rules.iter().filter(|(only, _)| only.is_none_or(|q| query == q.into()));
             plan.rules = rules.map(|(_, rule)| rule.clone()).collect();

@@ -102,15 +102,16 @@ fn connect() -> Shim {
         let name = unsafe { CStr::from_ptr(name) }.to_str().unwrap();
         (Function::named(name).unwrap().entries)()[0]
     }
-    type Intercept = unsafe extern "C" fn(unsafe extern "C" fn(*const c_char) -> usize);
+    type Intercept = unsafe extern "C" fn(unsafe extern "C" fn(*const c_char) -> usize) -> bool;
 
     state().addresses.extend(core_functions().map(|name| (name, vec![real_address(name)])));
     // SAFETY: the library is the shim, whose function has this type, and `entry` gives it the
     // function of each name. It stays loaded.
-    unsafe {
+    let in_time = unsafe {
         let library =
             Box::leak(Box::new(Library::new(env::var_os("OPENCL_LIBRARY").unwrap()).unwrap()));
-        library.get::<Intercept>(b"cl_shim_intercept").unwrap()(entry);
-    }
+        library.get::<Intercept>(b"cl_shim_intercept").unwrap()(entry)
+    };
+    assert!(in_time, "the test used OpenCL before `shim::run`: move that into the body");
     Shim(())
 }
