@@ -169,6 +169,7 @@ pub(crate) unsafe fn context_of<T>(
     get: unsafe fn(*mut T, u32, usize, *mut std::ffi::c_void, *mut usize) -> sys::cl_int,
     query: u32,
 ) -> Result<crate::Context> {
+    crate::library::load()?;
     // SAFETY: the caller's promises.
     unsafe {
         crate::info::get(function, "the object's context", |size, value, size_ret| {

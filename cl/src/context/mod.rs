@@ -136,6 +136,7 @@ impl Context {
         if let Some(state) = ContextState::find(raw) {
             return Ok(Self::of(&state));
         }
+        crate::library::load()?;
         // SAFETY: the caller promises a valid handle, and the query gives devices.
         let (reference, devices) = unsafe {
             let ask = |size, value, size_ret| {

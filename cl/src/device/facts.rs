@@ -29,6 +29,8 @@ pub(crate) struct Facts {
     pub(crate) caching_pays: bool,
     /// A program of built-in kernels must be built.
     pub(crate) builds_built_ins: bool,
+    /// The linker, too, must be told to keep kernels' signatures.
+    pub(crate) link_drops_signatures: bool,
 }
 
 impl Facts {
@@ -37,6 +39,12 @@ impl Facts {
         let kind: DeviceType = ask!(device, CL_DEVICE_TYPE)?;
         let base_align_bits: u32 = ask!(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN)?;
         let work_items: Vec<usize> = ask!(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
+        let driver = platform.label();
+        let pocl = driver == "Portable Computing Language";
+        let old_pocl = pocl && {
+            let release: String = ask!(device, CL_DRIVER_VERSION)?;
+            Version::from_version_string(&release) < Some(Version::new(7, 0, 0))
+        };
         Ok(Self {
             name: name.trim().into(),
             kind,
@@ -55,12 +63,13 @@ impl Facts {
             images: ask!(device, CL_DEVICE_IMAGE_SUPPORT)?,
             discrete: !kind.contains(DeviceType::CPU)
                 && !ask!(device, CL_DEVICE_HOST_UNIFIED_MEMORY).unwrap_or(false),
-            wait_spins: platform.label().starts_with("NVIDIA"),
-            flush_blocks: platform.label() == "Oclgrind",
-            splits_quoted_options: ["Oclgrind", "rusticl"].contains(&platform.label()),
+            wait_spins: driver.starts_with("NVIDIA"),
+            flush_blocks: driver == "Oclgrind",
+            splits_quoted_options: old_pocl || ["Oclgrind", "rusticl"].contains(&driver),
             // PoCL and NVIDIA have caches of their own, and PoCL takes seconds to give a binary.
-            caching_pays: platform.label() == "Intel(R) OpenCL" || platform.label() == "rusticl",
-            builds_built_ins: platform.label() == "Portable Computing Language",
+            caching_pays: ["Intel(R) OpenCL", "rusticl"].contains(&driver),
+            builds_built_ins: pocl,
+            link_drops_signatures: pocl,
         })
     }
 }

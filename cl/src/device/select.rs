@@ -150,7 +150,7 @@ fn capability(device: &Device) -> impl Ord {
     let compiles =
         device.version() >= Version::V1_2 && device.compiler_available().unwrap_or(false);
     let units = u64::from(device.max_compute_units().unwrap_or(0));
-    let clock = u64::from(device.max_clock_frequency().unwrap_or(0));
+    let clock = u64::from(device.max_clock_frequency().unwrap_or(0).max(1));
     (compiles, class, units * clock, facts.global_mem)
 }
 

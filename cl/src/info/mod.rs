@@ -88,8 +88,11 @@ pub(crate) unsafe fn separated(
     call: impl Fn(usize, *mut c_void, *mut usize) -> cl_int,
 ) -> Result<Vec<String>> {
     // SAFETY: the caller's promise.
-    let text = unsafe { get::<String>(function, query, call) }?;
-    Ok(text.split(separator).map(str::trim).filter(|s| !s.is_empty()).map(Into::into).collect())
+    Ok(split(&unsafe { get::<String>(function, query, call) }?, separator))
+}
+
+pub(crate) fn split(text: &str, separator: char) -> Vec<String> {
+    text.split(separator).map(str::trim).filter(|s| !s.is_empty()).map(Into::into).collect()
 }
 
 /// An array of C strings that the driver owns.

@@ -90,6 +90,12 @@ impl Program {
         self.kernel_names()?.iter().map(|name| self.kernel(name)).collect()
     }
 
+    /// The names of the program's kernels.
+    #[doc(alias = "CL_PROGRAM_KERNEL_NAMES")]
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        self.inner.stage.kernel_names()
+    }
+
     /// The context that the program belongs to.
     #[doc(alias = "CL_PROGRAM_CONTEXT")]
     #[must_use]

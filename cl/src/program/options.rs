@@ -8,6 +8,9 @@ use std::{
 use super::source::invalid;
 use crate::{Device, Result, Version};
 
+/// Launches are checked against the signatures that this keeps.
+pub(super) const KEEP_SIGNATURES: &str = "-cl-kernel-arg-info";
+
 /// The options for compiling on `devices`, of which there is at least one.
 pub(super) fn for_compiler(
     devices: &[Device],
@@ -16,9 +19,8 @@ pub(super) fn for_compiler(
     free_text: &[String],
 ) -> Result<CString> {
     let mut options = vec![];
-    // Launches are checked against the signatures that this keeps.
     if devices.iter().all(|device| device.version() >= Version::V1_2) {
-        options.push("-cl-kernel-arg-info".to_owned());
+        options.push(KEEP_SIGNATURES.to_owned());
     }
     if let Some(standard) = standard {
         let standard = Version::new(standard.major(), standard.minor(), 0);
@@ -32,7 +34,16 @@ pub(super) fn for_compiler(
     join(&options)
 }
 
-pub(super) fn join(options: &[String]) -> Result<CString> {
+/// The options for linking on `devices`, of which there is at least one.
+pub(super) fn for_linker(devices: &[Device], library: bool, free_text: &[String]) -> Result<CString> {
+    let first = match library {
+        true => Some("-create-library"),
+        false => devices[0].facts().link_drops_signatures.then_some(KEEP_SIGNATURES),
+    };
+    join(&first.map(String::from).into_iter().chain(free_text.iter().cloned()).collect::<Vec<_>>())
+}
+
+fn join(options: &[String]) -> Result<CString> {
     // Drivers split at spaces only, so options from a file of several lines would run together.
     let text = options.join(" ").replace(['\r', '\n'], " ");
     CString::new(&*text).map_err(|_| invalid(format!("the build options {text:?} have a NUL")))

@@ -58,7 +58,7 @@ impl<'a> Plan<'a> {
         let alone = self.recipe.linked.is_empty();
         let (source, cache) = match &self.code {
             Code::Source(source) if alone => {
-                let options = [&*self.options, &options::join(&self.recipe.link_options)?];
+                let options = [&*self.options, &self.link_options(false)?];
                 (Some(source), Cache::new(self.target(), source, &self.recipe.options, options))
             }
             _ => (None, None),
@@ -75,7 +75,7 @@ impl<'a> Plan<'a> {
         let stage = if alone && self.headers().is_empty() && self.recipe.link_options.is_empty() {
             self.create()?.build(&self.options)?
         } else {
-            self.link(None)?
+            self.link(false)?
         };
         let program = Program::new(stage, known);
         if let Some(cache) = cache {
@@ -93,13 +93,15 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn library(self) -> Result<Linkable> {
-        Ok(Linkable(Arc::new(self.link(Some("-create-library"))?)))
+        Ok(Linkable(Arc::new(self.link(true)?)))
     }
 
     fn create(&self) -> Result<Stage> {
         match &self.code {
             Code::None => Err(invalid("the program has no source, IL or binary".into())),
-            Code::Source(source) => self.target().source(&source.text),
+            Code::Source(source) => {
+                Ok(Stage { origins: source.origins.clone(), ..self.target().source(&source.text)? })
+            }
             Code::Il(il) => {
                 // SAFETY: the caller of `ProgramBuilder::il` vouched for it.
                 let stage = unsafe { self.target().il(il) }?;
@@ -120,14 +122,16 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn link(&self, first_option: Option<&str>) -> Result<Stage> {
+    fn link(&self, library: bool) -> Result<Stage> {
         self.require_linker()?;
         let only_linked = matches!(self.code, Code::None) && !self.recipe.linked.is_empty();
         let own = if only_linked { None } else { Some(self.compile()?) };
         let inputs: Vec<_> = own.iter().chain(self.recipe.linked.iter().map(|l| &*l.0)).collect();
-        let options = first_option.map(String::from).into_iter();
-        let options: Vec<_> = options.chain(self.recipe.link_options.iter().cloned()).collect();
-        self.target().link(&inputs, &options::join(&options)?)
+        self.target().link(&inputs, &self.link_options(library)?)
+    }
+
+    fn link_options(&self, library: bool) -> Result<CString> {
+        options::for_linker(&self.devices, library, &self.recipe.link_options)
     }
 
     fn require_linker(&self) -> Result<()> {

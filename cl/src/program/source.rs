@@ -17,13 +17,31 @@ pub(super) enum Piece {
 }
 
 /// A program's source and its embedded headers, ready for the driver.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Source {
     pub(super) text: String,
     /// Each header's name and text.
     pub(super) headers: Vec<(String, String)>,
     /// The user's folders, after those of source files that include a neighbour.
     pub(super) include_dirs: Vec<PathBuf>,
+    pub(super) origins: Origins,
+}
+
+/// For each piece of a joined source, how many lines come before it, and its name.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Origins(Vec<(usize, String)>);
+
+impl Origins {
+    /// Puts each piece's own name and line numbers into a log. Oclgrind's ignores `#line`.
+    pub(super) fn restore(&self, log: &str) -> String {
+        let restore = |line: &str| {
+            let (number, rest) = line.strip_prefix("input.cl:")?.split_once(':')?;
+            let number: usize = number.parse().ok()?;
+            let (before, name) = self.0.iter().rfind(|(before, _)| *before < number)?;
+            Some(format!("{name}:{}:{rest}", number - before))
+        };
+        log.split_inclusive('\n').map(|line| restore(line).unwrap_or_else(|| line.into())).collect()
+    }
 }
 
 impl Source {
@@ -35,7 +53,7 @@ impl Source {
         headers: &[(String, String)],
         include_dirs: &[PathBuf],
     ) -> Result<Self> {
-        let mut source = Self { text: String::new(), headers: vec![], include_dirs: vec![] };
+        let mut source = Self::default();
         for (name, value) in defines {
             check_define(name, value)?;
             _ = writeln!(source.text, "#define {name} {value}");
@@ -64,7 +82,9 @@ impl Source {
     }
 
     fn append(&mut self, name: &str, text: &str) -> Result<()> {
-        let literal = name.replace('\\', "\\\\").replace('"', "\\\"").replace(['\n', '\r'], " ");
+        // Intel's compiler misreads escapes here.
+        let literal = name.replace('\\', "/").replace('"', "'").replace(['\n', '\r'], " ");
+        self.origins.0.push((self.text.lines().count() + 1, name.into()));
         // The empty line ends a piece whose last character is a backslash.
         _ = writeln!(self.text, "#line 1 \"{literal}\"\n{}", clean(name, text)?);
         Ok(())

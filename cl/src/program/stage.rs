@@ -5,9 +5,9 @@ use std::{
     ptr,
 };
 
-use super::{Binary, target::Target};
+use super::{Binary, options::KEEP_SIGNATURES, source::Origins, target::Target};
 use crate::{
-    BuildLog, Context, Device, Error, ErrorKind, Result, Version,
+    BuildLog, Context, Device, Error, ErrorCode, ErrorKind, Result, Version,
     handle::{self, Owned},
     info::{self, Reply},
     support::Requirement,
@@ -22,6 +22,7 @@ pub(super) struct Stage {
     pub(super) devices: Vec<Device>,
     /// For each of them, the logs of all the steps so far.
     pub(super) logs: Vec<BuildLog>,
+    pub(super) origins: Origins,
 }
 
 impl Stage {
@@ -38,7 +39,8 @@ impl Stage {
             let handle = Owned::retain(raw, context.state())?;
             (context, handle)
         };
-        let mut stage = Self { handle, context, devices: vec![], logs: vec![] };
+        let origins = Origins::default();
+        let mut stage = Self { handle, context, devices: vec![], logs: vec![], origins };
         let built = stage.context.devices().iter().filter(|device| stage.is_built_for(device));
         stage.devices = built.cloned().collect();
         stage.logs = stage.target().empty_logs();
@@ -114,6 +116,16 @@ impl Stage {
         self.ask("CL_PROGRAM_SOURCE", sys::CL_PROGRAM_SOURCE)
     }
 
+    pub(super) fn kernel_names(&self) -> Result<Vec<String>> {
+        let needs = Requirement::version("CL_PROGRAM_KERNEL_NAMES", Version::V1_2);
+        self.context.support().require(&needs)?;
+        match self.ask::<String>(needs.what, sys::CL_PROGRAM_KERNEL_NAMES) {
+            // Intel's answer for a program that is built, but has no kernels.
+            Err(error) if error.code() == Some(ErrorCode::INVALID_PROGRAM_EXECUTABLE) => Ok(vec![]),
+            names => Ok(info::split(&names?, ';')),
+        }
+    }
+
     pub(super) fn binaries(&self) -> Result<Vec<Binary>> {
         let devices: Vec<Device> = self.ask("CL_PROGRAM_DEVICES", sys::CL_PROGRAM_DEVICES)?;
         let sizes: Vec<usize> =
@@ -171,7 +183,7 @@ impl Stage {
     fn read_logs(&mut self) {
         for index in 0..self.devices.len() {
             let text = self.ask_build::<String>(&self.devices[index], sys::CL_PROGRAM_BUILD_LOG);
-            append(&mut self.logs[index], &text.unwrap_or_default());
+            append(&mut self.logs[index], &self.origins.restore(&text.unwrap_or_default()));
         }
     }
 
@@ -215,9 +227,12 @@ pub(super) fn failure(
         | sys::CL_INVALID_COMPILER_OPTIONS
         | sys::CL_INVALID_LINKER_OPTIONS => &format!("the driver refused the options {options:?}"),
         sys::CL_LINK_PROGRAM_FAILURE => {
-            "the program does not link; is each function that it calls defined, and only once?"
+            "the program does not link (each function that it calls must be defined, and only once)"
         }
-        _ => "the program does not build",
+        _ if options.is_empty() || options.to_bytes() == KEEP_SIGNATURES.as_bytes() => {
+            "the program does not build"
+        }
+        _ => &format!("the program does not build with the options {options:?}"),
     };
     error.explain(ErrorKind::Build, why)
 }

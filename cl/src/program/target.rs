@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    source::invalid,
+    source::{Origins, invalid},
     stage::{Stage, append, failure},
 };
 use crate::{
@@ -159,6 +159,7 @@ impl Target<'_> {
             context: self.context.clone(),
             devices: self.devices.to_vec(),
             logs: self.empty_logs(),
+            origins: Origins::default(),
         }
     }
 

@@ -1,0 +1,213 @@
+//! The binary cache: a hit behaves as a build does, and nothing stale or damaged is used.
+
+use std::{
+    env,
+    fs::{self, File},
+    hash::{DefaultHasher, Hasher},
+    path::{Path, PathBuf},
+    thread,
+    time::{Duration, SystemTime},
+};
+
+use cl::{ErrorKind, Program, ProgramBuilder, Queue};
+use cl_tests::{Child, Driver, assert_error, queue, require, rng};
+
+use crate::programs::{SEVEN, VALUE, answer};
+
+fn is_cached_for() -> bool {
+    matches!(Driver::current(), Driver::Intel | Driver::Rusticl)
+}
+
+/// Runs `body` in a process whose cache is an empty folder.
+fn with_cache(body: impl FnOnce(&Queue, &Path) -> cl::Result<()>) {
+    require!(is_cached_for(), "the cache is not used for this driver");
+    let folder = tempfile::tempdir().unwrap();
+    Child::new().env("OPENCL_CACHE", folder.path()).run(|| body(&queue(), &cache_folder()));
+}
+
+fn cache_folder() -> PathBuf {
+    env::var_os("OPENCL_CACHE").unwrap().into()
+}
+
+fn files(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+/// Builds, and gives whether that was a hit and what the kernel answers.
+fn outcome(queue: &Queue, builder: &ProgramBuilder) -> cl::Result<(bool, i32)> {
+    let program = builder.build()?;
+    Ok((program.is_from_cache(), answer(queue, &program)?))
+}
+
+fn seven(queue: &Queue) -> cl::Result<(bool, i32)> {
+    outcome(queue, &queue.context().program().source(SEVEN))
+}
+
+#[test]
+fn a_hit_has_the_same_checks_log_and_source() {
+    with_cache(|queue, _| {
+        let source = format!("#warning mind the gap\n{SEVEN}");
+        let floats = queue.zeros::<f32>(1)?;
+        let behaviour = |program: &Program| {
+            // SAFETY: it is refused.
+            let mistaken = unsafe { queue.launch(&program.kernel("answer")?, 1, (&floats,)) };
+            let error = assert_error(mistaken, ErrorKind::Argument, &["int", "f32"]).to_string();
+            cl::Result::Ok((error, program.build_logs().to_vec(), program.source()?, answer(queue, program)?))
+        };
+        let (first, second) = (queue.context().build(&source)?, queue.context().build(&source)?);
+        assert!(!first.is_from_cache() && second.is_from_cache());
+        assert_eq!(behaviour(&first)?, behaviour(&second)?);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_changed_define_option_or_header_is_a_miss() {
+    with_cache(|queue, folder| {
+        let start = || queue.context().program();
+        let including = || start().source("#include \"outer.h\"").source(VALUE);
+        fs::write(folder.join("outer.h"), "#include \"inner.h\"").unwrap();
+        for value in [1, 2] {
+            let define = format!("#define VALUE {value}");
+            fs::write(folder.join("inner.h"), &define).unwrap();
+            for builder in [
+                start().source(VALUE).define("VALUE", value),
+                start().source(VALUE).option(format!("-D VALUE={value}")),
+                including().header("outer.h", &define),
+                including().include_dir(folder),
+            ] {
+                assert_eq!(outcome(queue, &builder)?, (false, value));
+                assert_eq!(outcome(queue, &builder)?, (true, value));
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_build_whose_inputs_cannot_be_known_is_not_cached() {
+    with_cache(|queue, folder| {
+        let headers = tempfile::tempdir().unwrap();
+        fs::write(headers.path().join("value.h"), "#define VALUE 4").unwrap();
+        let start = |first: &str| queue.context().program().source(first).source(VALUE);
+        for builder in [
+            start("#define NAME \"value.h\"\n#include NAME").include_dir(headers.path()),
+            start("#include \"value.h\"").option(format!("-I {}", headers.path().display())),
+            start("#define VALUE (sizeof(__TIME__) - 5)"),
+        ] {
+            assert_eq!(outcome(queue, &builder)?, (false, 4));
+        }
+        assert_eq!(files(folder), [] as [PathBuf; 0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_damaged_entry_is_replaced() {
+    with_cache(|queue, folder| {
+        seven(queue)?;
+        let entry = files(folder).remove(0);
+        let whole = fs::read(&entry).unwrap();
+        let mut flipped = whole.clone();
+        flipped[rng().usize(whole.len() / 2..whole.len())] ^= 1;
+        for damaged in [&whole[..0], &whole[..whole.len() / 2], &whole[..whole.len() - 1], &flipped] {
+            fs::write(&entry, damaged).unwrap();
+            assert_eq!((seven(queue)?, seven(queue)?), ((false, 7), (true, 7)));
+        }
+        Ok(())
+    });
+}
+
+/// Changes the first `old` in the folder's one entry, and makes its checksum right again.
+fn forge(folder: &Path, old: &[u8]) {
+    let entry = files(folder).remove(0);
+    let mut bytes = fs::read(&entry).unwrap();
+    bytes.truncate(bytes.len() - 8);
+    let start = bytes.windows(old.len()).position(|window| window == old).unwrap();
+    bytes[start..][..old.len()].fill(b'?');
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&bytes);
+    bytes.extend(hasher.finish().to_le_bytes());
+    fs::write(entry, bytes).unwrap();
+}
+
+#[test]
+fn an_entry_of_another_driver_version_is_a_miss() {
+    with_cache(|queue, folder| {
+        seven(queue)?;
+        // Forging alone causes no miss: the key does not hold the parameter's type.
+        forge(folder, b"int*");
+        assert!(queue.context().build(SEVEN)?.is_from_cache());
+        forge(folder, queue.device().driver_version()?.as_bytes());
+        assert_eq!(seven(queue)?, (false, 7));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_binary_that_the_driver_refuses_is_built_again() {
+    require!(Driver::current() == Driver::Intel, "needs a driver that survives a bad binary");
+    with_cache(|queue, folder| {
+        let binary = queue.context().build(SEVEN)?.binaries()?.remove(0);
+        forge(folder, &binary.bytes);
+        assert_eq!((seven(queue)?, seven(queue)?), ((false, 7), (true, 7)));
+        Ok(())
+    });
+}
+
+#[test]
+fn the_folder_is_bounded_and_only_our_files_go() {
+    with_cache(|queue, folder| {
+        // Sparse files. The first is what a process leaves that is killed while it writes.
+        let names = ["0.clbin-part", "1.clbin", "2.clbin", "holiday.jpg"];
+        for (age, name) in [4, 3, 2, 9].into_iter().zip(names) {
+            let file = File::create(folder.join(name)).unwrap();
+            file.set_len(200 << 20).unwrap();
+            file.set_modified(SystemTime::now() - Duration::from_secs(age * 60)).unwrap();
+        }
+        assert_eq!((seven(queue)?, seven(queue)?), ((false, 7), (true, 7)));
+        assert_eq!(names.map(|name| folder.join(name).exists()), [false, false, true, true]);
+        Ok(())
+    });
+}
+
+#[test]
+fn processes_and_threads_share_a_folder() {
+    require!(is_cached_for(), "the cache is not used for this driver");
+    let folder = tempfile::tempdir().unwrap();
+    let child = || Child::new().env("OPENCL_CACHE", folder.path());
+    let racers = [(); 3].map(|()| {
+        child().spawn(|| {
+            let racers = [(); 2].map(|()| thread::spawn(|| seven(&queue())));
+            racers.into_iter().try_for_each(|racer| racer.join().unwrap().map(|r| assert_eq!(r.1, 7)))
+        })
+    });
+    racers.into_iter().for_each(|racer| racer.join());
+    child().run(|| {
+        assert_eq!((files(&cache_folder()).len(), seven(&queue())?), (1, (true, 7)));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_cache_that_is_off_or_unwritable_only_costs_time() {
+    let (home, file) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    require!(is_cached_for(), "the cache is not used for this driver");
+    for cache in [Path::new("off"), &file.path().join("below a file")] {
+        Child::new().env("OPENCL_CACHE", cache).env("XDG_CACHE_HOME", home.path()).run(|| {
+            assert_eq!((seven(&queue())?, seven(&queue())?), ((false, 7), (false, 7)));
+            Ok(())
+        });
+    }
+    assert!(!home.path().join("rust-cl").exists());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn by_default_it_is_in_the_users_cache_folder_where_it_pays() {
+    let home = tempfile::tempdir().unwrap();
+    Child::new().env_remove("OPENCL_CACHE").env("XDG_CACHE_HOME", home.path()).run(|| {
+        queue().context().build(SEVEN).map(drop)
+    });
+    assert_eq!(home.path().join("rust-cl").exists(), is_cached_for());
+}

@@ -1,0 +1,78 @@
+//! The `clinfo` example against the program of that name that distributions ship.
+
+use std::{collections::BTreeMap, process::Command};
+
+use cl::Version;
+use cl_tests::{example, skip, tool};
+
+/// These change from one process to the next, or are printed as the handles that they are.
+const CHANGING: [&str; 2] = ["CL_DEVICE_PLATFORM", "CL_DEVICE_GLOBAL_FREE_MEMORY_AMD"];
+
+/// Each name's values, one for each platform or device that has it.
+fn values(mut command: Command) -> BTreeMap<String, Vec<String>> {
+    let output = command.arg("--raw").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let mut values = BTreeMap::<_, Vec<_>>::new();
+    for line in String::from_utf8(output.stdout).unwrap().lines() {
+        // Theirs names each platform again, as `[NAME/*]`, above its devices.
+        let line = match line.strip_prefix('[').and_then(|line| line.split_once(']')) {
+            Some((owner, _)) if owner.ends_with('*') => continue,
+            Some((_, rest)) => rest.trim(),
+            None => line.trim(),
+        };
+        let (name, value) = line.split_once(' ').unwrap_or((line, ""));
+        values.entry(name.into()).or_default().push(value.trim().into());
+    }
+    values
+}
+
+/// A value's words in one spelling: numbers in decimal, versions packed, flags in order.
+fn words(name: &str, value: &str) -> Vec<String> {
+    if name.contains("UID") && !name.contains("VALID") {
+        return vec![value.replace('-', "")];
+    }
+    let number = |word: &str| {
+        let hex = word.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
+        let parts: Option<Vec<u32>> = word.split('.').map(|part| part.parse().ok()).collect();
+        match (hex, parts.as_deref()) {
+            (Some(number), _) => number.to_string(),
+            (_, Some(&[major, minor, patch])) => Version::new(major, minor, patch).as_raw().to_string(),
+            _ => word.to_owned(),
+        }
+    };
+    // Theirs has its own ways to say "none", and knows one flag for single precision only.
+    let skipped = |word: &str| match word {
+        "" | "0x0" => true,
+        "CL_NONE" => name == "CL_DEVICE_PARTITION_PROPERTIES",
+        "CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT" => name != "CL_DEVICE_SINGLE_FP_CONFIG",
+        _ => false,
+    };
+    if name.ends_with("VENDOR_ID") {
+        return vec![number(value)];
+    }
+    let words = value.split([' ', ';', ':', '|']).filter(|word| !skipped(word));
+    let mut words: Vec<_> = words.map(number).collect();
+    if value.starts_with("CL_") {
+        words.sort();
+    }
+    words
+}
+
+#[test]
+fn every_value_that_both_print_agrees() {
+    let Some(ours) = example("clinfo") else { skip!("the example is not built") };
+    let Some(theirs) = tool("clinfo") else { skip!("clinfo is not installed") };
+    let (ours, theirs) = (values(ours), values(theirs));
+    let (mut compared, mut differences) = (0, vec![]);
+    for (name, ours) in ours.iter().filter(|(name, _)| !CHANGING.contains(&name.as_str())) {
+        let Some(theirs) = theirs.get(name).filter(|all| all.len() == ours.len()) else { continue };
+        for (ours, theirs) in ours.iter().zip(theirs) {
+            compared += 1;
+            if words(name, ours) != words(name, theirs) {
+                differences.push(format!("{name}\n    ours: {ours}\n  theirs: {theirs}"));
+            }
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+    assert!(compared >= 70, "only {compared} values were compared");
+}

@@ -1,0 +1,323 @@
+//! Building programs by every route, and what is said when that fails.
+
+use std::{fs, sync::mpsc, thread};
+
+use cl::{Context, Device, ErrorKind, Program, ProgramBuilder, Queue, Version, sys};
+use cl_tests::{Child, Driver, assert_error, queue, require, supported};
+
+pub const SEVEN: &str = "kernel void answer(global int *x) { *x = 7; }";
+pub const VALUE: &str = "kernel void answer(global int *x) { *x = VALUE; }";
+const CALLER: &str = "uint twice(uint);\nkernel void answer(global int *x) { *x = twice(21); }";
+/// Signed arithmetic would need a later SPIR-V than the caller, which rusticl cannot link.
+const TWICE: &str = "uint twice(uint x) { return 2 * x; }";
+const BROKEN_ON_LINE_3: &str = "kernel void answer(global int *x) {\n\n    *x = missing;\n}";
+
+/// Assembled from `answer.spvasm`.
+const SPIRV: &[u8] = include_bytes!("data/answer.spv");
+
+/// What the kernel `answer` writes.
+pub fn answer(queue: &Queue, program: &Program) -> cl::Result<i32> {
+    let mut x = queue.zeros::<i32>(1)?;
+    // SAFETY: one work-item, which writes one element.
+    unsafe { queue.launch(&program.kernel("answer")?, 1, (&mut x,))? };
+    Ok(queue.download(&x)?[0])
+}
+
+fn run(queue: &Queue, builder: ProgramBuilder) -> cl::Result<i32> {
+    answer(queue, &builder.build()?)
+}
+
+#[track_caller]
+fn assert_fails_on_line_3<T>(result: cl::Result<T>, device: &Device) -> cl::Error {
+    let error = assert_error(result, ErrorKind::Build, &["missing", "\n"]);
+    let [log] = error.build_logs() else { panic!("not one log: {error}") };
+    assert_eq!(log.device, device.to_string());
+    assert!(log.text.contains(":3:10") || log.text.contains("(3)"), "{error}");
+    assert_eq!(format!("{error:?}"), error.to_string());
+    error
+}
+
+#[test]
+fn a_program_knows_what_it_is() -> cl::Result<()> {
+    let queue = queue();
+    let program = queue.context().build(SEVEN)?;
+    assert_eq!(answer(&queue, &program)?, 7);
+    assert_eq!(program.source()?.trim_end(), SEVEN);
+    assert_eq!((program.context(), program.devices()), (queue.context(), queue.context().devices()));
+    assert_eq!((program.kernel_names()?, program.kernels()?.len()), (vec!["answer".into()], 1));
+    assert_eq!(queue.context().build("")?.kernels()?.len(), 0);
+    Ok(())
+}
+
+#[test]
+fn a_failure_has_the_log_with_the_sources_own_lines() {
+    let queue = queue();
+    let (start, device) = (|| queue.context().program(), queue.device());
+    assert_fails_on_line_3(queue.context().build(BROKEN_ON_LINE_3), device);
+    let later = start().define("A", 1).source("// one\n// two").source(BROKEN_ON_LINE_3);
+    assert_fails_on_line_3(later.build(), device);
+    assert_fails_on_line_3(later.compile(), device);
+    assert_fails_on_line_3(later.library(), device);
+    let in_header = start().header("a.h", BROKEN_ON_LINE_3).source("#include \"a.h\"");
+    assert_fails_on_line_3(in_header.build(), device);
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("my \"best\" kernel.cl");
+    fs::write(&path, format!("\u{feff}{}", BROKEN_ON_LINE_3.replace('\n', "\r\n"))).unwrap();
+    let error = assert_fails_on_line_3(start().source(TWICE).file(&path).build(), device);
+    assert!(error.to_string().contains(" kernel.cl:3"), "{error}");
+}
+
+#[test]
+fn warnings_can_be_read() -> cl::Result<()> {
+    require!(Driver::current() != Driver::Rusticl, "it keeps no log of a build that succeeds");
+    let queue = queue();
+    let source = format!("#warning mind the gap\n{SEVEN}");
+    let builder = queue.context().program().source(source);
+    for builder in [builder.clone(), builder.header("unused.h", "")] {
+        let program = builder.build()?;
+        assert!(program.build_logs()[0].text.contains("mind the gap"), "{:?}", program.build_logs());
+    }
+    Ok(())
+}
+
+#[test]
+fn defines_arrive_whole() -> cl::Result<()> {
+    let queue = queue();
+    let builder = (queue.context().program().source(VALUE))
+        .define("TEXT", r#""a 'b' \"c\" -w""#)
+        .define("ADD(a, b)", "((a) + (b))")
+        .define("VALUE", 0)
+        .define("VALUE", "ADD(sizeof(TEXT), FREE)")
+        .option("-D FREE=100\r\n-w");
+    assert_eq!(run(&queue, builder)?, 113);
+    Ok(())
+}
+
+#[test]
+fn text_that_would_not_arrive_whole_is_refused_by_name() {
+    let queue = queue();
+    let start = || queue.context().program().source(SEVEN);
+    for (builder, word) in [
+        (start().define("A -w", 1), "A -w"),
+        (start().define("", 1), "\"\""),
+        (start().define("A", "1\n#error"), "#error"),
+        (start().define("A", "1\\"), "one line"),
+        (start().include_dir("a\" -w \"b"), "-w"),
+        (start().option("-w\0"), "NUL"),
+        (start().source("\n\0"), "line 2"),
+        (start().header("a.h", "").header("a.h", ""), "twice"),
+        (start().specialize(0, 1), "IL"),
+        (start().devices(&[]), "no device"),
+        (queue.context().program(), "no source"),
+    ] {
+        assert_error(builder.build(), ErrorKind::InvalidInput, &[word]);
+    }
+    assert_error(start().file("no/such.cl").build(), ErrorKind::Io, &["no/such.cl"]);
+    assert_error(start().option("-cl-no-such").build(), ErrorKind::Build, &["-cl-no-such"]);
+}
+
+#[test]
+fn files_build_as_people_save_them_and_find_their_neighbours() -> cl::Result<()> {
+    let (queue, folder) = (queue(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("answer.cl");
+    let text = format!("\u{feff}#include \"value.h\"\r\n#define VALUE \\\r\n NINE\r\n{VALUE}");
+    fs::write(&path, [text.as_bytes(), b" // caf\xe9"].concat()).unwrap();
+    fs::write(folder.path().join("value.h"), "\u{feff}#define NINE 9\r\n").unwrap();
+    assert_eq!(run(&queue, queue.context().program().file(&path).source(TWICE))?, 9);
+    Ok(())
+}
+
+#[test]
+fn an_include_folder_with_a_space_works_or_is_refused() -> cl::Result<()> {
+    let (queue, root) = (queue(), tempfile::tempdir().unwrap());
+    let folder = root.path().join("my headers");
+    fs::create_dir(&folder).unwrap();
+    fs::write(folder.join("value.h"), "#define VALUE 5").unwrap();
+    let builder = queue.context().program().source("#include <value.h>").source(VALUE);
+    let result = run(&queue, builder.include_dir(&folder));
+    match Driver::current() {
+        Driver::Pocl3 | Driver::Rusticl | Driver::Oclgrind => {
+            assert_error(result, ErrorKind::InvalidInput, &["my headers"]);
+        }
+        _ => assert_eq!(result?, 5),
+    }
+    Ok(())
+}
+
+#[test]
+fn an_edited_header_takes_effect() -> cl::Result<()> {
+    let (queue, folder) = (queue(), tempfile::tempdir().unwrap());
+    let builder = queue.context().program().source("#include <value.h>").source(VALUE);
+    for value in [1, 2] {
+        fs::write(folder.path().join("value.h"), format!("#define VALUE {value}")).unwrap();
+        assert_eq!(run(&queue, builder.clone().include_dir(folder.path()))?, value);
+    }
+    Ok(())
+}
+
+#[test]
+fn an_embedded_header_wins_over_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("value.h"), "#define VALUE 1").unwrap();
+    Child::new().env("FOLDER", folder.path()).run(|| {
+        let queue = queue();
+        std::env::set_current_dir(std::env::var_os("FOLDER").unwrap()).unwrap();
+        let builder = (queue.context().program())
+            .header("outer.h", "#include \"value.h\"")
+            .header("value.h", "#define VALUE 2")
+            .source("#include \"outer.h\"\n#include \"value.h\"");
+        assert_eq!(run(&queue, builder.source(VALUE))?, 2);
+        Ok(())
+    });
+}
+
+#[test]
+fn the_standard_is_chosen_or_unsupported() -> cl::Result<()> {
+    let queue = queue();
+    let builder = queue.context().program().source(VALUE).define("VALUE", "__OPENCL_C_VERSION__");
+    let future = builder.clone().standard(Version::new(9, 0, 0)).build();
+    assert_error(future, ErrorKind::Unsupported, &["OpenCL C 9.0", "1.2"]);
+    assert_eq!(run(&queue, builder.clone().standard(Version::V1_2))?, 120);
+    assert_eq!(supported!(run(&queue, builder.standard(Version::V3_0))), 300);
+    Ok(())
+}
+
+#[test]
+fn objects_and_libraries_link() -> cl::Result<()> {
+    let queue = queue();
+    let start = || queue.context().program();
+    let (caller, library) = (start().source(CALLER).compile()?, start().source(TWICE).library()?);
+    let program = start().link(&caller).link(&library).build()?;
+    assert_eq!(answer(&queue, &program)?, 42);
+    let floats = queue.zeros::<f32>(1)?;
+    // SAFETY: it is refused.
+    let mistaken = unsafe { queue.launch(&program.kernel("answer")?, 1, (&floats,)) };
+    assert_error(mistaken, ErrorKind::Argument, &["int", "f32"]);
+
+    let saved = start().source(TWICE).compile()?.binaries()?.remove(0);
+    // SAFETY: the driver has just given these bytes.
+    let loaded = unsafe { start().binary(&saved.device, saved.bytes) }.compile()?;
+    assert_eq!(run(&queue, start().source(CALLER).link(&loaded))?, 42);
+
+    let elsewhere = Context::new(queue.device())?.program().link(&library).build();
+    assert_error(elsewhere, ErrorKind::WrongContext, &[]);
+    Ok(())
+}
+
+#[test]
+fn an_unresolved_function_fails_the_link() -> cl::Result<()> {
+    require!(Driver::current() != Driver::Oclgrind, "it only refuses the kernel, later");
+    let context = queue().context().clone();
+    let caller = context.program().source(CALLER).compile()?;
+    let error = assert_error(context.program().link(&caller).build(), ErrorKind::Build, &["link"]);
+    assert_eq!(error.build_logs().len(), 1);
+    Ok(())
+}
+
+#[test]
+fn a_binary_gives_kernels_at_once() -> cl::Result<()> {
+    let saved = queue().context().build(SEVEN)?.binaries()?.remove(0);
+    let queue = queue();
+    // SAFETY: the driver has just given these bytes, and empty ones never reach it.
+    let [whole, empty] = [saved.bytes, vec![]]
+        .map(|bytes| unsafe { queue.context().program().binary(&saved.device, bytes) });
+    assert_eq!(run(&queue, whole)?, 7);
+    assert_error(empty.build(), ErrorKind::InvalidInput, &["empty"]);
+    Ok(())
+}
+
+#[test]
+fn two_devices_each_have_a_binary_and_a_log() {
+    require!(Driver::current() == Driver::Pocl7, "needs two devices");
+    Child::new().env("POCL_DEVICES", "cpu cpu").run(|| {
+        let devices = Device::all()?;
+        let context = Context::builder(&devices).build()?;
+        assert_eq!(context.build(BROKEN_ON_LINE_3).unwrap_err().build_logs().len(), 2);
+        let mut builder = context.program();
+        for binary in context.build(SEVEN)?.binaries()? {
+            // SAFETY: the driver has just given these bytes.
+            builder = unsafe { builder.binary(&binary.device, binary.bytes) };
+        }
+        let program = builder.build()?;
+        assert_eq!(program.devices(), devices);
+        for device in &devices {
+            assert_eq!(answer(&Queue::new(&context, device)?, &program)?, 7);
+        }
+
+        let second = context.program().source(SEVEN).devices(&devices[1..]).build()?;
+        assert_eq!(answer(&Queue::new(&context, &devices[1])?, &second)?, 7);
+        assert_eq!(second.binaries()?.iter().map(|b| &b.device).collect::<Vec<_>>(), [&devices[1]]);
+        let outside = Context::new(&devices[0])?.program().source(SEVEN).devices(&devices[1..]);
+        assert_error(outside.build(), ErrorKind::WrongContext, &["not in the context"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn spirv_takes_specialization_constants() -> cl::Result<()> {
+    let queue = queue();
+    // SAFETY: the module is valid.
+    let builder = unsafe { queue.context().program().il(SPIRV) };
+    let program = supported!(builder.build());
+    assert_eq!((answer(&queue, &program)?, program.il()?), (3, SPIRV.to_vec()));
+    assert_eq!(run(&queue, builder.clone().specialize(5, 11u32))?, 11);
+    let unknown = builder.clone().specialize(6, 0u32).build();
+    assert_error(unknown, ErrorKind::InvalidInput, &["constant 6"]);
+    assert_error(builder.specialize(5, 0u8).build(), ErrorKind::InvalidInput, &["1 bytes"]);
+    Ok(())
+}
+
+#[test]
+fn a_built_in_kernel_runs() -> cl::Result<()> {
+    const ADD: &str = "pocl.add.i8";
+    let queue = queue();
+    let offered = queue.device().built_in_kernels()?;
+    let kind = if offered.is_empty() { ErrorKind::Unsupported } else { ErrorKind::NotFound };
+    assert_error(queue.context().built_in_program(&["no.such"]), kind, &["built-in"]);
+    require!(offered.iter().any(|name| name == ADD), "the device has no {ADD}");
+
+    let add = queue.context().built_in_program(&[ADD])?.kernel(ADD)?;
+    let (a, mut sum) = (queue.upload(&[1i8, 2])?, queue.zeros::<i8>(2)?);
+    // SAFETY: one work-item for each element.
+    unsafe { queue.launch(&add, 2, (&a, &a, &mut sum))? };
+    assert_eq!(queue.download(&sum)?, [2, 4]);
+    Ok(())
+}
+
+#[test]
+fn a_closure_gets_the_finished_build_on_another_thread() -> cl::Result<()> {
+    let (queue, (go, wait)) = (queue(), mpsc::channel());
+    let start = |source| queue.context().program().source(source);
+    let theirs = queue.clone();
+    let building = start(SEVEN).build_then(move |program| {
+        wait.recv().unwrap();
+        (thread::current().id(), answer(&theirs, &program.unwrap()))
+    })?;
+    go.send(()).unwrap();
+    let (thread, result) = building.join().unwrap();
+    assert!(thread != thread::current().id() && result? == 7);
+    let failed = start(BROKEN_ON_LINE_3).build_then(|outcome| outcome)?.join().unwrap();
+    assert_fails_on_line_3(failed, queue.device());
+    Ok(())
+}
+
+#[test]
+fn a_foreign_program_is_shared_or_adopted_once_it_is_built() -> cl::Result<()> {
+    let queue = queue();
+    let (mut text, no_data) = (SEVEN.as_ptr().cast(), std::ptr::null_mut());
+    // SAFETY: the calls are made as C would, and the one reference passes to `from_raw`.
+    let (shared, adopted) = unsafe {
+        let context = queue.context().as_raw();
+        let raw = sys::clCreateProgramWithSource(context, 1, &mut text, &SEVEN.len(), &mut 0);
+        assert_error(Program::from_raw(raw), ErrorKind::InvalidInput, &["not built"]);
+        let status = sys::clBuildProgram(raw, 0, std::ptr::null(), c"".as_ptr(), None, no_data);
+        assert_eq!(status, sys::CL_SUCCESS);
+        (Program::retain_raw(raw)?, Program::from_raw(raw)?)
+    };
+    assert_eq!((&shared, shared.reference_count()?), (&adopted, 2));
+    drop(shared);
+    assert_eq!((adopted.reference_count()?, adopted.context()), (1, queue.context()));
+    assert_eq!(answer(&queue, &adopted)?, 7);
+    Ok(())
+}
