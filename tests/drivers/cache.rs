@@ -52,7 +52,12 @@ fn a_hit_has_the_same_checks_log_and_source() {
             // SAFETY: it is refused.
             let mistaken = unsafe { queue.launch(&program.kernel("answer")?, 1, (&floats,)) };
             let error = assert_error(mistaken, ErrorKind::Argument, &["int", "f32"]).to_string();
-            cl::Result::Ok((error, program.build_logs().to_vec(), program.source()?, answer(queue, program)?))
+            cl::Result::Ok((
+                error,
+                program.build_logs().to_vec(),
+                program.source()?,
+                answer(queue, program)?,
+            ))
         };
         let (first, second) = (queue.context().build(&source)?, queue.context().build(&source)?);
         assert!(!first.is_from_cache() && second.is_from_cache());
@@ -110,7 +115,8 @@ fn a_damaged_entry_is_replaced() {
         let whole = fs::read(&entry).unwrap();
         let mut flipped = whole.clone();
         flipped[rng().usize(whole.len() / 2..whole.len())] ^= 1;
-        for damaged in [&whole[..0], &whole[..whole.len() / 2], &whole[..whole.len() - 1], &flipped] {
+        for damaged in [&whole[..0], &whole[..whole.len() / 2], &whole[..whole.len() - 1], &flipped]
+        {
             fs::write(&entry, damaged).unwrap();
             assert_eq!((seven(queue)?, seven(queue)?), ((false, 7), (true, 7)));
         }
@@ -179,7 +185,9 @@ fn processes_and_threads_share_a_folder() {
     let racers = [(); 3].map(|()| {
         child().spawn(|| {
             let racers = [(); 2].map(|()| thread::spawn(|| seven(&queue())));
-            racers.into_iter().try_for_each(|racer| racer.join().unwrap().map(|r| assert_eq!(r.1, 7)))
+            racers
+                .into_iter()
+                .try_for_each(|racer| racer.join().unwrap().map(|r| assert_eq!(r.1, 7)))
         })
     });
     racers.into_iter().for_each(|racer| racer.join());
@@ -206,8 +214,9 @@ fn a_cache_that_is_off_or_unwritable_only_costs_time() {
 #[cfg(target_os = "linux")]
 fn by_default_it_is_in_the_users_cache_folder_where_it_pays() {
     let home = tempfile::tempdir().unwrap();
-    Child::new().env_remove("OPENCL_CACHE").env("XDG_CACHE_HOME", home.path()).run(|| {
-        queue().context().build(SEVEN).map(drop)
-    });
+    Child::new()
+        .env_remove("OPENCL_CACHE")
+        .env("XDG_CACHE_HOME", home.path())
+        .run(|| queue().context().build(SEVEN).map(drop));
     assert_eq!(home.path().join("rust-cl").exists(), is_cached_for());
 }

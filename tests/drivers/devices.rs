@@ -64,7 +64,10 @@ fn only_offered_extensions_have_functions() {
     let has_usm = device.supports(Extension::INTEL_UNIFIED_SHARED_MEMORY);
     assert_eq!(functions.clHostMemAllocINTEL.is_some(), has_usm);
     // Loaders find this function for every platform.
-    assert_eq!(functions.clGetGLContextInfoKHR.is_some(), device.supports(Extension::KHR_GL_SHARING));
+    assert_eq!(
+        functions.clGetGLContextInfoKHR.is_some(),
+        device.supports(Extension::KHR_GL_SHARING)
+    );
 }
 
 #[test]
@@ -118,7 +121,8 @@ fn opencl_device_that_matches_nothing_lists_the_devices() {
 
 #[test]
 fn settings_can_ignore_the_environment_once() {
-    let child = Child::new().env("OPENCL_LIBRARY", "no-such-library.so").env("OPENCL_POOL", "maybe");
+    let child =
+        Child::new().env("OPENCL_LIBRARY", "no-such-library.so").env("OPENCL_POOL", "maybe");
     child.env("OPENCL_DEVICE", "abacus").run(|| {
         Settings::new().device("0").apply()?;
         assert_eq!(Device::auto()?, Device::all()?[0]);
@@ -154,7 +158,11 @@ fn a_device_splits_equally_and_by_counts() -> cl::Result<()> {
     assert_eq!(queue.download(&x)?, [7]);
 
     for counts in [&[0][..], &[units, 1], &[u32::MAX, u32::MAX]] {
-        assert_error(device.split_by_counts(counts), ErrorKind::InvalidInput, &[&format!("has {units}")]);
+        assert_error(
+            device.split_by_counts(counts),
+            ErrorKind::InvalidInput,
+            &[&format!("has {units}")],
+        );
     }
     assert_error(device.split_equally(0), ErrorKind::InvalidInput, &["[0]"]);
     Ok(())
@@ -180,7 +188,11 @@ fn a_sub_device_counts_its_references() -> cl::Result<()> {
 #[test]
 fn a_device_splits_by_affinity() -> cl::Result<()> {
     let device = device();
-    assert_error(device.split_by_affinity(DeviceAffinityDomain::all()), ErrorKind::Unsupported, &[]);
+    assert_error(
+        device.split_by_affinity(DeviceAffinityDomain::all()),
+        ErrorKind::Unsupported,
+        &[],
+    );
     for part in supported!(device.split_by_affinity(DeviceAffinityDomain::NUMA)) {
         assert_eq!(part.parent_device()?.as_ref(), Some(&device));
     }

@@ -1,3 +1,8 @@
 //! Tests on a real driver, with a module for each topic. One program, because linking is slow.
 
+mod cache;
+mod clinfo;
+mod devices;
 mod harness;
+mod programs;
+mod types;

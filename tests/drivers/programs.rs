@@ -43,7 +43,10 @@ fn a_program_knows_what_it_is() -> cl::Result<()> {
     let program = queue.context().build(SEVEN)?;
     assert_eq!(answer(&queue, &program)?, 7);
     assert_eq!(program.source()?.trim_end(), SEVEN);
-    assert_eq!((program.context(), program.devices()), (queue.context(), queue.context().devices()));
+    assert_eq!(
+        (program.context(), program.devices()),
+        (queue.context(), queue.context().devices())
+    );
     assert_eq!((program.kernel_names()?, program.kernels()?.len()), (vec!["answer".into()], 1));
     assert_eq!(queue.context().build("")?.kernels()?.len(), 0);
     Ok(())
@@ -76,7 +79,11 @@ fn warnings_can_be_read() -> cl::Result<()> {
     let builder = queue.context().program().source(source);
     for builder in [builder.clone(), builder.header("unused.h", "")] {
         let program = builder.build()?;
-        assert!(program.build_logs()[0].text.contains("mind the gap"), "{:?}", program.build_logs());
+        assert!(
+            program.build_logs()[0].text.contains("mind the gap"),
+            "{:?}",
+            program.build_logs()
+        );
     }
     Ok(())
 }
@@ -277,7 +284,10 @@ fn a_built_in_kernel_runs() -> cl::Result<()> {
     assert_error(queue.context().built_in_program(&["no.such"]), kind, &["built-in"]);
     require!(offered.iter().any(|name| name == ADD), "the device has no {ADD}");
 
-    let add = queue.context().built_in_program(&[ADD])?.kernel(ADD)?;
+    let program = queue.context().built_in_program(&[ADD]);
+    let builds = !program.as_ref().is_err_and(|error| error.kind() == ErrorKind::Build);
+    require!(builds, "PoCL is installed without the source of its built-in kernels");
+    let add = program?.kernel(ADD)?;
     let (a, mut sum) = (queue.upload(&[1i8, 2])?, queue.zeros::<i8>(2)?);
     // SAFETY: one work-item for each element.
     unsafe { queue.launch(&add, 2, (&a, &a, &mut sum))? };

@@ -37,7 +37,8 @@ fn the_device_agrees_on_sizes_alignments_and_offsets() -> cl::Result<()> {
         layout::<Float4>(),
         layout::<usize>(),
     ];
-    let measure = types.map(|(name, _)| format!("*out++ = sizeof({name}); *out++ = __alignof__({name});"));
+    let measure =
+        types.map(|(name, _)| format!("*out++ = sizeof({name}); *out++ = __alignof__({name});"));
     let source = format!(
         "typedef struct {{ uint id; float3 position; uchar3 colour; }} Particle;
         kernel void measure(global uint *out, global Particle *p, float3 step) {{

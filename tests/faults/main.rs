@@ -5,7 +5,9 @@
 #[path = "generated/getters.rs"]
 mod getters;
 
+mod devices;
 mod loading;
 mod odd_replies;
+mod programs;
 mod queries;
 mod the_shim;

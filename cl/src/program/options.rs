@@ -35,7 +35,11 @@ pub(super) fn for_compiler(
 }
 
 /// The options for linking on `devices`, of which there is at least one.
-pub(super) fn for_linker(devices: &[Device], library: bool, free_text: &[String]) -> Result<CString> {
+pub(super) fn for_linker(
+    devices: &[Device],
+    library: bool,
+    free_text: &[String],
+) -> Result<CString> {
     let first = match library {
         true => Some("-create-library"),
         false => devices[0].facts().link_drops_signatures.then_some(KEEP_SIGNATURES),

@@ -269,7 +269,6 @@ macro_rules! clGetProgramInfo {
         $checker.getter("CL_PROGRAM_NUM_DEVICES", cl::sys::CL_PROGRAM_NUM_DEVICES as _, "u32", || $object.num_devices());
         $checker.getter("CL_PROGRAM_BINARY_SIZES", cl::sys::CL_PROGRAM_BINARY_SIZES as _, "Vec<usize>", || $object.binary_sizes());
         $checker.getter("CL_PROGRAM_NUM_KERNELS", cl::sys::CL_PROGRAM_NUM_KERNELS as _, "usize", || $object.num_kernels());
-        $checker.getter("CL_PROGRAM_KERNEL_NAMES", cl::sys::CL_PROGRAM_KERNEL_NAMES as _, "Vec<String>", || $object.kernel_names());
         $checker.getter("CL_PROGRAM_IL", cl::sys::CL_PROGRAM_IL as _, "Vec<u8>", || $object.il());
         $checker.getter("CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT", cl::sys::CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT as _, "bool", || $object.scope_global_ctors_present());
         $checker.getter("CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT", cl::sys::CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT as _, "bool", || $object.scope_global_dtors_present());
@@ -282,7 +281,6 @@ macro_rules! clGetProgramBuildInfo {
     ($checker:expr, $object:expr, $device:expr) => {{
         $checker.getter("CL_PROGRAM_BUILD_STATUS", cl::sys::CL_PROGRAM_BUILD_STATUS as _, "BuildStatus", || $object.build_status($device));
         $checker.getter("CL_PROGRAM_BUILD_OPTIONS", cl::sys::CL_PROGRAM_BUILD_OPTIONS as _, "String", || $object.build_options($device));
-        $checker.getter("CL_PROGRAM_BUILD_LOG", cl::sys::CL_PROGRAM_BUILD_LOG as _, "String", || $object.build_log($device));
         $checker.getter("CL_PROGRAM_BINARY_TYPE", cl::sys::CL_PROGRAM_BINARY_TYPE as _, "ProgramBinaryType", || $object.binary_type($device));
         $checker.getter("CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE", cl::sys::CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE as _, "usize", || $object.build_global_variable_total_size($device));
     }};

@@ -38,20 +38,6 @@ impl Program {
         }
     }
 
-    /// [`CL_PROGRAM_BUILD_LOG`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG), from OpenCL 1.0.
-    #[doc(alias = "CL_PROGRAM_BUILD_LOG")]
-    #[inline]
-    pub fn build_log(&self, device: &Device) -> Result<String> {
-        // SAFETY: the reply has this type.
-        unsafe {
-            info::get(
-                "clGetProgramBuildInfo",
-                "CL_PROGRAM_BUILD_LOG",
-                self.build_query(device, sys::CL_PROGRAM_BUILD_LOG),
-            )
-        }
-    }
-
     /// [`CL_PROGRAM_BINARY_TYPE`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE), from OpenCL 1.2.
     #[doc(alias = "CL_PROGRAM_BINARY_TYPE")]
     #[inline]

@@ -66,21 +66,6 @@ impl Program {
         }
     }
 
-    /// [`CL_PROGRAM_KERNEL_NAMES`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES), from OpenCL 1.2.
-    #[doc(alias = "CL_PROGRAM_KERNEL_NAMES")]
-    #[inline]
-    pub fn kernel_names(&self) -> Result<Vec<String>> {
-        // SAFETY: the reply has this type.
-        unsafe {
-            info::separated(
-                "clGetProgramInfo",
-                "CL_PROGRAM_KERNEL_NAMES",
-                ';',
-                self.query(sys::CL_PROGRAM_KERNEL_NAMES),
-            )
-        }
-    }
-
     /// [`CL_PROGRAM_IL`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_IL), from OpenCL 2.1 or `cl_khr_il_program`.
     #[doc(alias = "CL_PROGRAM_IL")]
     #[doc(alias = "CL_PROGRAM_IL_KHR")]
