@@ -1,6 +1,7 @@
 //! Safe OpenCL.
 
 pub mod cmd;
+mod command_buffer;
 mod context;
 mod device;
 mod error;
@@ -30,6 +31,7 @@ mod version;
 pub use bytemuck::{self, Pod, Zeroable};
 pub use cl_sys as sys;
 pub use cmd::Command;
+pub use command_buffer::{CommandBuffer, Recording};
 pub use context::{Context, ContextBuilder};
 pub use device::{Device, DeviceFilter, PciAddress, Timers};
 pub use error::{BuildLog, Error, ErrorKind, Result};

@@ -8,6 +8,7 @@
 //! | just run it | [`Queue::submit`](crate::Queue::submit), or call the queue's method of that name |
 //! | have it wait for events first | [`Command::after`], then one of those |
 //! | make it a stage of a chain | [`Stream::then`](crate::Stream::then) |
+//! | run it many times | [`Recording::add`](crate::Recording::add) |
 //!
 //! ```
 //! # use cl::prelude::*;
@@ -43,5 +44,6 @@ pub use self::{
     read_write::{Download, Read, Write, download, read, write},
     sync::{Barrier, Marker, barrier, marker},
 };
+pub use crate::command_buffer::{Replay, replay};
 pub(crate) use region_step::{InBuffer, InImage, RegionStep};
-pub(crate) use step::{Sink, Step};
+pub(crate) use step::{Recorder, Sink, Step};
