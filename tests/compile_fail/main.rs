@@ -10,7 +10,8 @@ use std::{
 
 #[test]
 fn misuse_does_not_compile() {
-    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("compile_fail/cases");
+    // Given an absolute path, trybuild would leave the line numbers out of the snapshots.
+    let cases = PathBuf::from("compile_fail/cases");
     let overwrite = env::var_os("TRYBUILD").is_some_and(|mode| mode == "overwrite");
     let compiled = if overwrite { cases.clone() } else { copy_sources(&cases) };
 
