@@ -15,7 +15,7 @@ use cl_tests::{Child, Driver, assert_error, queue, require, rng};
 use crate::programs::{SEVEN, VALUE, answer};
 
 fn is_cached_for() -> bool {
-    matches!(Driver::current(), Driver::Intel | Driver::Rusticl)
+    Driver::current() == Driver::Intel
 }
 
 /// Runs `body` in a process whose cache is an empty folder.
@@ -46,11 +46,16 @@ fn seven(queue: &Queue) -> cl::Result<(bool, i32)> {
 #[test]
 fn a_hit_has_the_same_checks_log_and_source() {
     with_cache(|queue, _| {
-        let source = format!("#warning mind the gap\n{SEVEN}");
+        let source = format!("#warning mind the gap\n__attribute__((vec_type_hint(int))) {SEVEN}");
         let floats = queue.zeros::<f32>(1)?;
         let behaviour = |program: &Program| {
+            let kernel = program.kernel("answer")?;
+            assert_eq!(
+                (kernel.arg_name(0)?, kernel.attributes()?),
+                ("x".into(), "vec_type_hint(int)".into())
+            );
             // SAFETY: it is refused.
-            let mistaken = unsafe { queue.launch(&program.kernel("answer")?, 1, (&floats,)) };
+            let mistaken = unsafe { queue.launch(&kernel, 1, (&floats,)) };
             let error = assert_error(mistaken, ErrorKind::Argument, &["int", "f32"]).to_string();
             cl::Result::Ok((
                 error,
@@ -152,7 +157,6 @@ fn an_entry_of_another_driver_version_is_a_miss() {
 
 #[test]
 fn a_binary_that_the_driver_refuses_is_built_again() {
-    require!(Driver::current() == Driver::Intel, "needs a driver that survives a bad binary");
     with_cache(|queue, folder| {
         let binary = queue.context().build(SEVEN)?.binaries()?.remove(0);
         forge(folder, &binary.bytes);

@@ -172,7 +172,6 @@ fn programs_and_kernels() {
         clGetProgramInfo!(checker, program);
         clGetProgramBuildInfo!(checker, program, device);
         clGetKernelInfo!(checker, kernel);
-        clGetKernelArgInfo!(checker, kernel, 0);
         clGetKernelWorkGroupInfo!(checker, kernel, device);
         clGetKernelSubGroupInfo!(checker, kernel, device);
         Ok(())

@@ -66,8 +66,8 @@ impl Facts {
             wait_spins: driver.starts_with("NVIDIA"),
             flush_blocks: driver == "Oclgrind",
             splits_quoted_options: old_pocl || ["Oclgrind", "rusticl"].contains(&driver),
-            // PoCL and NVIDIA have caches of their own, and PoCL takes seconds to give a binary.
-            caching_pays: ["Intel(R) OpenCL", "rusticl"].contains(&driver),
+            // PoCL, rusticl and NVIDIA have caches of their own, and PoCL takes seconds to give a binary.
+            caching_pays: driver == "Intel(R) OpenCL",
             builds_built_ins: pocl,
             link_drops_signatures: pocl,
         })

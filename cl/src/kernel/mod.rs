@@ -5,6 +5,7 @@ mod args;
 mod binding;
 mod cache;
 mod check;
+mod description;
 mod indirect;
 mod limits;
 mod range;

@@ -20,6 +20,7 @@ use std::{
 };
 
 pub use builder::ProgramBuilder;
+use cache::SavedKernel;
 use stage::Stage;
 
 use crate::{
@@ -53,14 +54,13 @@ struct Inner {
 /// What the driver may have no answer to, since it got a cached binary or linked objects.
 struct Known {
     source: Option<String>,
-    signatures: Vec<(String, Vec<ParameterInfo>)>,
     non_uniform_groups: bool,
-    cached: bool,
+    /// Only a program from the cache has these.
+    kernels: Option<Vec<SavedKernel>>,
 }
 
 impl Known {
-    const NOTHING: Self =
-        Self { source: None, signatures: vec![], non_uniform_groups: true, cached: false };
+    const NOTHING: Self = Self { source: None, non_uniform_groups: true, kernels: None };
 }
 
 /// A program's code for one device, in the driver's own form.
@@ -134,7 +134,7 @@ impl Program {
     /// Whether the program came from this crate's binary cache, and not from the compiler.
     #[must_use]
     pub fn is_from_cache(&self) -> bool {
-        self.inner.known.cached
+        self.inner.known.kernels.is_some()
     }
 
     /// The handle. It stays valid while this program lives, and must not be built again.
@@ -179,8 +179,15 @@ impl Program {
 
     /// The parameters that the binary cache saved, since Intel reports none for a binary.
     pub(crate) fn saved_signature(&self, kernel_name: &str) -> Option<Vec<ParameterInfo>> {
-        let signatures = &self.inner.known.signatures;
-        signatures.iter().find(|(name, _)| name == kernel_name).map(|(_, list)| list.clone())
+        self.saved_kernel(kernel_name).map(|kernel| kernel.parameters.clone())
+    }
+
+    pub(crate) fn saved_attributes(&self, kernel_name: &str) -> Option<&str> {
+        self.saved_kernel(kernel_name).map(|kernel| kernel.attributes.as_str())
+    }
+
+    fn saved_kernel(&self, name: &str) -> Option<&SavedKernel> {
+        self.inner.known.kernels.as_ref()?.iter().find(|kernel| kernel.name == name)
     }
 
     /// False only if it is known that each local size must divide the global size.

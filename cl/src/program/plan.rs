@@ -69,8 +69,8 @@ impl<'a> Plan<'a> {
             let options = self.options.to_string_lossy();
             known.non_uniform_groups = options::allow_non_uniform_groups(&options);
         }
-        if let Some((stage, signatures)) = cache.as_ref().and_then(|c| c.load(&self.options)) {
-            return Ok(Program::new(stage, Known { signatures, cached: true, ..known }));
+        if let Some((stage, kernels)) = cache.as_ref().and_then(|c| c.load(&self.options)) {
+            return Ok(Program::new(stage, Known { kernels: Some(kernels), ..known }));
         }
         let stage = if alone && self.headers().is_empty() && self.recipe.link_options.is_empty() {
             self.create()?.build(&self.options)?

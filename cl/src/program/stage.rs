@@ -1,7 +1,7 @@
 //! A driver's program object, and the steps that build it.
 
 use std::{
-    ffi::{CStr, CString, c_char},
+    ffi::{CStr, CString},
     ptr,
 };
 

@@ -290,18 +290,7 @@ macro_rules! clGetKernelInfo {
     ($checker:expr, $object:expr) => {{
         $checker.getter("CL_KERNEL_NUM_ARGS", cl::sys::CL_KERNEL_NUM_ARGS as _, "u32", || $object.num_args());
         $checker.getter("CL_KERNEL_REFERENCE_COUNT", cl::sys::CL_KERNEL_REFERENCE_COUNT as _, "u32", || $object.reference_count());
-        $checker.getter("CL_KERNEL_ATTRIBUTES", cl::sys::CL_KERNEL_ATTRIBUTES as _, "String", || $object.attributes());
         $checker.getter("CL_KERNEL_MAX_WARP_COUNT_ARM", cl::sys::CL_KERNEL_MAX_WARP_COUNT_ARM as _, "u32", || $object.max_warp_count_arm());
-    }};
-}
-
-macro_rules! clGetKernelArgInfo {
-    ($checker:expr, $object:expr, $index:expr) => {{
-        $checker.getter("CL_KERNEL_ARG_ADDRESS_QUALIFIER", cl::sys::CL_KERNEL_ARG_ADDRESS_QUALIFIER as _, "KernelArgAddressQualifier", || $object.arg_address_qualifier($index));
-        $checker.getter("CL_KERNEL_ARG_ACCESS_QUALIFIER", cl::sys::CL_KERNEL_ARG_ACCESS_QUALIFIER as _, "KernelArgAccessQualifier", || $object.arg_access_qualifier($index));
-        $checker.getter("CL_KERNEL_ARG_TYPE_NAME", cl::sys::CL_KERNEL_ARG_TYPE_NAME as _, "String", || $object.arg_type_name($index));
-        $checker.getter("CL_KERNEL_ARG_TYPE_QUALIFIER", cl::sys::CL_KERNEL_ARG_TYPE_QUALIFIER as _, "KernelArgTypeQualifier", || $object.arg_type_qualifier($index));
-        $checker.getter("CL_KERNEL_ARG_NAME", cl::sys::CL_KERNEL_ARG_NAME as _, "String", || $object.arg_name($index));
     }};
 }
 

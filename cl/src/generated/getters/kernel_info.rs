@@ -38,20 +38,6 @@ impl Kernel {
         }
     }
 
-    /// [`CL_KERNEL_ATTRIBUTES`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES), from OpenCL 1.2.
-    #[doc(alias = "CL_KERNEL_ATTRIBUTES")]
-    #[inline]
-    pub fn attributes(&self) -> Result<String> {
-        // SAFETY: the reply has this type.
-        unsafe {
-            info::get(
-                "clGetKernelInfo",
-                "CL_KERNEL_ATTRIBUTES",
-                self.query(sys::CL_KERNEL_ATTRIBUTES),
-            )
-        }
-    }
-
     /// [`CL_KERNEL_MAX_WARP_COUNT_ARM`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_arm_scheduling_controls.asciidoc), from `cl_arm_scheduling_controls`.
     #[doc(alias = "CL_KERNEL_MAX_WARP_COUNT_ARM")]
     #[inline]

@@ -9,21 +9,10 @@ use crate::{
 };
 
 /// Changes whenever an entry's layout does.
-const FORMAT: &str = "cl binary cache 1";
+const FORMAT: &str = "cl binary cache 2";
 
-/// The prefixes of the variables that configure the compilers of the drivers that are cached for.
-const COMPILER_VARIABLES: [&str; 10] = [
-    "CL_CONFIG_",
-    "VOLCANO_",
-    "RUSTICL_",
-    "MESA_",
-    "LP_",
-    "CLC_",
-    "GALLIVM_",
-    "CPATH",
-    "C_INCLUDE",
-    "CCC_",
-];
+/// The prefixes of the variables that configure Intel's compiler, or the clang inside it.
+const COMPILER_VARIABLES: [&str; 5] = ["CL_CONFIG_", "VOLCANO_", "CPATH", "C_INCLUDE", "CCC_"];
 
 /// Whether free-text options are all of kinds that read no file.
 pub(super) fn options_are_understood(free_text: &[String]) -> bool {

@@ -15,7 +15,12 @@ use store::Slot;
 use super::{Program, source::Source, stage::Stage, target::Target};
 use crate::{kernel::ParameterInfo, settings};
 
-type Signatures = Vec<(String, Vec<ParameterInfo>)>;
+/// What the driver knows of a kernel from source, and not of one from a binary.
+pub(super) struct SavedKernel {
+    pub(super) name: String,
+    pub(super) attributes: String,
+    pub(super) parameters: Vec<ParameterInfo>,
+}
 
 /// The place of one build in the cache.
 pub(super) struct Cache<'a> {
@@ -46,7 +51,7 @@ impl<'a> Cache<'a> {
     }
 
     /// The program, if there is a sound entry and the driver takes it.
-    pub(super) fn load(&self, options: &CStr) -> Option<(Stage, Signatures)> {
+    pub(super) fn load(&self, options: &CStr) -> Option<(Stage, Vec<SavedKernel>)> {
         let bytes = self.slot.read()?;
         let mut entry = Reader::new(&bytes);
         if entry.bytes()? != self.key {
@@ -57,15 +62,19 @@ impl<'a> Cache<'a> {
             binaries.push(entry.bytes()?);
             log.text = entry.text()?;
         }
-        let mut signatures = vec![];
+        let mut kernels = vec![];
         while !entry.is_empty() {
-            let name = entry.text()?;
+            let (name, attributes) = (entry.text()?, entry.text()?);
             let parameters = (0..entry.number()?).map(|_| entry.parameter());
-            signatures.push((name, parameters.collect::<Option<_>>()?));
+            kernels.push(SavedKernel {
+                name,
+                attributes,
+                parameters: parameters.collect::<Option<_>>()?,
+            });
         }
         // SAFETY: by the checksum and the key, this driver gave these bytes for these devices.
         let stage = unsafe { self.target.binaries(&binaries) }.ok()?.build(options).ok()?;
-        Some((Stage { logs, ..stage }, signatures))
+        Some((Stage { logs, ..stage }, kernels))
     }
 
     /// A failure only costs the next start some time.
@@ -91,6 +100,7 @@ impl<'a> Cache<'a> {
             // SAFETY: the kernel is valid.
             let parameters = unsafe { ParameterInfo::read_all(kernel.raw()) }.ok()??;
             entry.bytes(kernel.name());
+            entry.bytes(kernel.attributes().ok()?);
             entry.number(parameters.len() as u64);
             parameters.iter().for_each(|parameter| entry.parameter(parameter));
         }
