@@ -15,17 +15,20 @@ mod library;
 mod memory;
 mod named;
 mod platform;
+mod pointer;
 pub mod prelude;
 mod program;
 mod queue;
 mod settings;
 mod stream;
 mod support;
+mod svm;
 mod sync;
 mod threads;
 mod trace;
 mod transfer;
 pub mod types;
+mod usm;
 mod version;
 
 pub use bytemuck::{self, Pod, Zeroable};
@@ -44,10 +47,13 @@ pub use memory::{
     PinnedViewMut, View, ViewMut,
 };
 pub use platform::Platform;
+pub use pointer::{AllocationBuilder, DevicePtr};
 pub use program::*;
 pub use queue::{DeviceQueue, Hint, Queue, QueueBuilder};
 pub use settings::Settings;
 pub use stream::{Stream, StreamFuture};
+pub use svm::{AtomicElement, AtomicSvm, CoarseSvm, FineSvm, Svm};
 pub use transfer::{HostSource, HostTarget, Lent, LentMut, Scope, scope};
 pub use types::ClType;
+pub use usm::{DeviceUsm, HostUsm, SharedUsm, Usm, UsmPointer};
 pub use version::{NameVersion, Version};

@@ -45,5 +45,9 @@ pub use self::{
     sync::{Barrier, Marker, barrier, marker},
 };
 pub use crate::command_buffer::{Replay, replay};
+pub use crate::{
+    svm::{FreeSvm, free_svm},
+    usm::{Advise, advise},
+};
 pub(crate) use region_step::{InBuffer, InImage, RegionStep};
 pub(crate) use step::{Recorder, Sink, Step};

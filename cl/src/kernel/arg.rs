@@ -275,6 +275,7 @@ macro_rules! memory_args {
         }
     };
 }
+pub(crate) use memory_args;
 
 memory_args!(Buffer<T>);
 memory_args!(ViewMut<'_, T>);

@@ -26,7 +26,7 @@ pub use self::{
     range::{Dimensions, NdRange},
 };
 pub(crate) use self::{
-    arg::{Element, Opaque},
+    arg::{Element, Opaque, memory_args},
     binding::Bound,
     cache::KernelCache,
     signature::ParameterInfo,

@@ -113,6 +113,11 @@ impl Allocation {
         }
     }
 
+    /// Refuses commands on any device but these.
+    pub(crate) fn restrict_to(&mut self, devices: Vec<crate::Device>) {
+        crate::sync::lock(&self.record).devices = Some(devices.into());
+    }
+
     /// Keeps this out of the pool, since someone else may hold its handle.
     pub(crate) fn expose(&self) {
         self.exposed.store(true, Ordering::Relaxed);

@@ -72,7 +72,13 @@ impl Mark {
         let mark = Self::place(allocation, viewing)?;
         let writes = matches!(viewing, Viewing::Writes | Viewing::Atomics);
         let work = lock(&allocation.record).outstanding(writes);
-        work.wait()?;
+        if viewing == Viewing::Atomics {
+            // Kernels may be waiting for the host, so it is enough that they have been flushed.
+            let transfer = lock(&allocation.record).last_transfer.clone();
+            transfer.iter().try_for_each(crate::Event::wait)?;
+        } else {
+            work.wait()?;
+        }
         Ok(mark)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Outstanding, mark::Marks};
-use crate::{Event, Result, queue::QueueState};
+use crate::{Device, Error, ErrorKind, Event, Result, queue::QueueState};
 
 /// Past this many, finished reads are dropped and the others are merged.
 const MOST_READS: usize = 16;
@@ -12,6 +12,10 @@ const MOST_READS: usize = 16;
 pub(crate) struct Record {
     history: History,
     pub(super) marks: Marks,
+    /// The devices that can use the memory, where that is not all of its context's.
+    pub(super) devices: Option<Box<[Device]>>,
+    /// For SVM with atomics, the latest command that is no kernel. It comes after all earlier ones.
+    pub(super) last_transfer: Option<Event>,
 }
 
 #[derive(Default)]
@@ -39,6 +43,9 @@ impl Record {
     ) -> Result<bool> {
         match &self.history {
             History::OneQueue { queue: home, .. } if Arc::ptr_eq(home, queue) => Ok(false),
+            _ if self.devices.as_ref().is_some_and(|all| !all.contains(&queue.device)) => {
+                Err(out_of_reach(&queue.device))
+            }
             History::Unused if queue.in_order => Ok(false),
             _ => self.prepare_with_events(queue, writes, waits).map(|()| true),
         }
@@ -135,4 +142,15 @@ impl Record {
         };
         write.into_iter().chain(reads).filter(|event| !event.has_run())
     }
+}
+
+#[cold]
+fn out_of_reach(device: &Device) -> Error {
+    let message = format!(
+        "this memory was allocated for another device, and {} ({:?}) cannot reach it; \
+         use a queue of its own device, or host USM",
+        device.facts().name,
+        device.raw()
+    );
+    Error::new(ErrorKind::Access, message)
 }

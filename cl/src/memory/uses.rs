@@ -5,7 +5,7 @@ use std::sync::{Arc, MutexGuard};
 use smallvec::SmallVec;
 
 use super::{Allocation, DeviceSlice, DeviceSliceMut, Span, record::Record};
-use crate::{Context, Event, Result, queue::QueueState, sync::lock};
+use crate::{Context, Event, Result, queue::QueueState, sync::lock, sys};
 
 /// Memory that a command is told about: a `&` to read it, or a `&mut` to write it.
 ///
@@ -65,8 +65,15 @@ impl<'a> Use<'a> {
 
 /// The records of a step, held so that the enqueue and they change together.
 pub(crate) struct LockedUses<'a> {
-    records: SmallVec<[(MutexGuard<'a, Record>, bool); 8]>,
+    records: SmallVec<[Locked<'a>; 8]>,
     host_will_wait: bool,
+}
+
+struct Locked<'a> {
+    record: MutexGuard<'a, Record>,
+    writes: bool,
+    /// A view of atomics waits for this step, as for any that is no kernel.
+    holds_up_atomics: bool,
 }
 
 impl<'a> LockedUses<'a> {
@@ -83,7 +90,12 @@ impl<'a> LockedUses<'a> {
             let record = lock(&allocation.record);
             record.marks.check_command(writes, role)?;
             locked.host_will_wait |= allocation.host_visible && role == Role::Transfer;
-            locked.records.push((record, writes));
+            let holds_up_atomics =
+                role != Role::Kernel && allocation.flags & sys::CL_MEM_SVM_ATOMICS != 0;
+            locked.host_will_wait |= holds_up_atomics;
+            // As writes they form one chain, so the latest stands for all.
+            let writes = writes || holds_up_atomics;
+            locked.records.push(Locked { record, writes, holds_up_atomics });
         }
         Ok(locked)
     }
@@ -96,7 +108,7 @@ impl<'a> LockedUses<'a> {
         waits: &mut Vec<Event>,
     ) -> Result<bool> {
         let mut needs_event = self.host_will_wait;
-        for (record, writes) in &mut self.records {
+        for Locked { record, writes, .. } in &mut self.records {
             needs_event |= record.prepare(queue, *writes, waits)?;
         }
         Ok(needs_event)
@@ -104,8 +116,11 @@ impl<'a> LockedUses<'a> {
 
     #[inline]
     pub(crate) fn commit(&mut self, queue: &Arc<QueueState>, event: Option<&Event>) {
-        for (record, writes) in &mut self.records {
+        for Locked { record, writes, holds_up_atomics } in &mut self.records {
             record.commit(queue, *writes, event);
+            if *holds_up_atomics {
+                record.last_transfer = event.cloned();
+            }
         }
     }
 }

@@ -4,6 +4,17 @@
 //!
 //! An unused macro is an object that `odd_replies.rs` has yet to test.
 
+macro_rules! clGetMemAllocInfoINTEL {
+    ($checker:expr, $object:expr) => {{
+        $checker.getter("CL_MEM_ALLOC_FLAGS_INTEL", cl::sys::CL_MEM_ALLOC_FLAGS_INTEL as _, "MemAllocFlagsIntel", || $object.flags());
+        $checker.getter("CL_MEM_ALLOC_TYPE_INTEL", cl::sys::CL_MEM_ALLOC_TYPE_INTEL as _, "UnifiedSharedMemoryTypeIntel", || $object.allocation_type());
+        $checker.getter("CL_MEM_ALLOC_BASE_PTR_INTEL", cl::sys::CL_MEM_ALLOC_BASE_PTR_INTEL as _, "*mut c_void", || $object.base_ptr());
+        $checker.getter("CL_MEM_ALLOC_SIZE_INTEL", cl::sys::CL_MEM_ALLOC_SIZE_INTEL as _, "usize", || $object.size());
+        $checker.getter("CL_MEM_ALLOC_DEVICE_INTEL", cl::sys::CL_MEM_ALLOC_DEVICE_INTEL as _, "Option<Device>", || $object.device());
+        $checker.getter("CL_MEM_ALLOC_BUFFER_LOCATION_INTEL", cl::sys::CL_MEM_ALLOC_BUFFER_LOCATION_INTEL as _, "u32", || $object.buffer_location());
+    }};
+}
+
 macro_rules! clGetPlatformInfo {
     ($checker:expr, $object:expr) => {{
         $checker.getter("CL_PLATFORM_PROFILE", cl::sys::CL_PLATFORM_PROFILE as _, "String", || $object.profile());

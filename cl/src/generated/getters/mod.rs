@@ -11,6 +11,7 @@ mod kernel_arg_info;
 mod kernel_info;
 mod kernel_sub_group_info;
 mod kernel_work_group_info;
+mod mem_alloc_info_intel;
 mod mem_object_info;
 mod platform_info;
 mod program_build_info;

@@ -1,0 +1,89 @@
+//! The three kinds of USM: which devices reach each, and how it is allocated.
+
+use crate::{
+    Context, Device, Extension, Result,
+    error::created,
+    handle::Raw,
+    memory::Address,
+    pointer::{Block, PointerMemory, Request},
+    support::Requirement,
+    sys,
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Host,
+    Device,
+    Shared,
+}
+
+impl Kind {
+    pub(super) fn allocate(self, request: &Request<'_>) -> Result<PointerMemory> {
+        let (context, device) = (request.queue.context(), request.queue.device());
+        let needs = &[Extension::INTEL_UNIFIED_SHARED_MEMORY];
+        context.support().require(&Requirement::extension(self.name(), needs))?;
+        let mut devices = vec![];
+        for user in context.devices() {
+            if self.reaches(user, device)? {
+                devices.push(user.clone());
+            }
+        }
+        if !devices.contains(device) {
+            return Err(device.support().unsupported(self.name()));
+        }
+
+        let mut list = request.usm_properties.clone();
+        if request.usm_flags != 0 {
+            list.extend([sys::CL_MEM_ALLOC_FLAGS_INTEL, request.usm_flags]);
+        }
+        list.push(0);
+        let (usm, (size, alignment)) = (context.support().functions(), request.layout());
+        let (raw, owner, list) = (context.raw(), device.raw(), list.as_ptr());
+        // SAFETY: the device is in the context and has this kind, and the list ends in zero.
+        let pointer = Context::retry_with_room(|| unsafe {
+            match self {
+                Self::Host => created("clHostMemAllocINTEL", |status| {
+                    usm.clHostMemAllocINTEL(raw, list, size, alignment, status)
+                }),
+                Self::Device => created("clDeviceMemAllocINTEL", |status| {
+                    usm.clDeviceMemAllocINTEL(raw, owner, list, size, alignment, status)
+                }),
+                Self::Shared => created("clSharedMemAllocINTEL", |status| {
+                    usm.clSharedMemAllocINTEL(raw, owner, list, size, alignment, status)
+                }),
+            }
+        })?;
+        // SAFETY: the allocation is new, and ours.
+        let block = unsafe { Block::new(context, Address::Usm(Raw(pointer.cast())), true) };
+        Ok(PointerMemory::new(context, block, request.bytes, |allocation| {
+            allocation.host_visible = self != Self::Device;
+            allocation.restrict_to(devices);
+        }))
+    }
+
+    /// Whether `user` can use memory of this kind that was allocated for `owner`.
+    fn reaches(self, user: &Device, owner: &Device) -> Result<bool> {
+        let capabilities = match self {
+            Self::Host => user.host_mem_capabilities_intel()?,
+            Self::Device if user == owner => user.device_mem_capabilities_intel()?,
+            Self::Device => return Ok(false),
+            Self::Shared if user == owner => {
+                user.single_device_shared_mem_capabilities_intel()?
+                    | user.cross_device_shared_mem_capabilities_intel()?
+            }
+            Self::Shared => {
+                user.cross_device_shared_mem_capabilities_intel()?
+                    & owner.cross_device_shared_mem_capabilities_intel()?
+            }
+        };
+        Ok(capabilities.bits() & sys::CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL != 0)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Host => "host USM",
+            Self::Device => "device USM",
+            Self::Shared => "shared USM",
+        }
+    }
+}
