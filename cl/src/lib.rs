@@ -8,7 +8,9 @@ mod error;
 mod event;
 #[rustfmt::skip]
 mod generated;
+pub mod gl;
 mod handle;
+mod image;
 pub mod info;
 mod kernel;
 mod library;
@@ -40,11 +42,15 @@ pub use device::{Device, DeviceFilter, PciAddress, Timers};
 pub use error::{BuildLog, Error, ErrorKind, Result};
 pub use event::{Event, EventFuture, Pending, Profile, UserEvent};
 pub use generated::{ErrorCode, Extension, enums, flags, records::*};
+pub use image::{
+    AnyImage, Image, ImageBuilder, ImageRegion, ImageRegionMut, ImageShape, ImageView,
+    ImageViewMut, MappedImage, MappedImageMut, Pipe, Sampler, pixel,
+};
 pub use kernel::{Arg, ArgList, Dimensions, Kernel, KernelArg, KernelArgs, Local, NdRange, Null};
 pub use memory::{
     Buffer, BufferBuilder, DeviceSlice, DeviceSliceMut, HostAccess, HostGuard, HostGuardMut,
     KernelAccess, Mapped, MappedBuffer, MappedMut, MemId, MemObject, MemoryUse, Pinned, PinnedView,
-    PinnedViewMut, View, ViewMut,
+    PinnedViewMut, Rect, View, ViewMut,
 };
 pub use platform::Platform;
 pub use pointer::{AllocationBuilder, DevicePtr};

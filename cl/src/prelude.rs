@@ -1,6 +1,6 @@
 //! What most programs need: `use cl::prelude::*;`.
 
 pub use crate::{
-    Buffer, Command as _, Context, Device, DeviceSlice, DeviceSliceMut, Event, Kernel, NdRange,
-    Program, Queue, cmd,
+    Buffer, Command as _, Context, Device, DeviceSlice, DeviceSliceMut, Event, Image, Kernel,
+    NdRange, Program, Queue, Sampler, cmd,
 };

@@ -23,11 +23,15 @@ mod command;
 mod copy;
 mod fill;
 mod foreign;
+mod image_copy;
+mod image_map;
+mod image_transfer;
 mod launch;
 mod map;
 mod migrate;
 mod native;
 mod read_write;
+mod rect;
 mod region_step;
 mod step;
 mod sync;
@@ -37,11 +41,17 @@ pub use self::{
     copy::{CopyCommand, copy},
     fill::{Fill, fill},
     foreign::{Foreign, ForeignCall, RawMemory, foreign},
+    image_copy::{
+        CopyImage, CopyPixels, FillImage, copy_from_image, copy_image, copy_to_image, fill_image,
+    },
+    image_map::{MapImage, MapImageMut, map_image, map_image_discard, map_image_mut},
+    image_transfer::{DownloadImage, ImageTransfer, download_image, read_image, write_image},
     launch::{Launch, launch, task},
     map::{Map, MapMut, Unmap, map, map_discard, map_mut, unmap},
     migrate::{Migrate, migrate},
     native::{Native, NativeArgs, native},
     read_write::{Download, Read, Write, download, read, write},
+    rect::{CopyRect, RectTransfer, copy_rect, read_rect, write_rect},
     sync::{Barrier, Marker, barrier, marker},
 };
 pub use crate::command_buffer::{Replay, replay};

@@ -29,6 +29,7 @@ pub(crate) use self::{
     arg::{Element, Opaque, memory_args},
     binding::Bound,
     cache::KernelCache,
+    range::padded,
     signature::ParameterInfo,
 };
 use crate::{

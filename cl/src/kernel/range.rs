@@ -38,6 +38,13 @@ macro_rules! arrays {
 
 arrays!(1 2 3);
 
+/// `given`, with the axes that it lacks taken from `defaults`.
+pub(crate) fn padded(given: impl Dimensions, mut defaults: [usize; 3]) -> [usize; 3] {
+    let given = given.numbers();
+    defaults[..given.len()].copy_from_slice(given);
+    defaults
+}
+
 /// A launch's global size, with a local size and an offset if it needs them.
 ///
 /// A bare `usize` or array converts to it, and leaves the local size to the driver.

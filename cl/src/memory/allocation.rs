@@ -8,11 +8,11 @@ use std::{
     },
 };
 
-use super::{Address, Span, pool::Spare, record::Record, sub_buffer::SubBuffers};
+use super::{Address, Role, Span, pool::Spare, record::Record, sub_buffer::SubBuffers};
 use crate::{
     Context, Error, ErrorKind, Result,
     handle::{Owned, Raw},
-    sync::unique_id,
+    sync::{lock, unique_id},
     sys,
 };
 
@@ -126,6 +126,22 @@ impl Allocation {
     #[inline]
     pub(crate) fn whole(self: &Arc<Self>) -> Span<'_> {
         Span { allocation: self, offset: 0, bytes: self.bytes }
+    }
+
+    /// Checks that only its owner can reach this memory.
+    pub(crate) fn check_unshared(self: &Arc<Self>) -> Result<()> {
+        lock(&self.record).marks.check_command(true, Role::Transfer)?;
+        if Arc::strong_count(self) == 1 {
+            return Ok(());
+        }
+        let message = "a command buffer or a guard still refers to this memory; drop that first";
+        Err(Error::new(ErrorKind::InUse, message))
+    }
+
+    /// Passes the outstanding uses between two names for the same memory, which nothing else is
+    /// using meanwhile.
+    pub(crate) fn swap_records(&self, other: &Self) {
+        std::mem::swap(&mut *lock(&self.record), &mut *lock(&other.record));
     }
 
     /// Checks that the host may read this memory, or write it.

@@ -14,6 +14,8 @@ pub(crate) enum Viewing {
     ReadsAlone,
     Writes,
     Atomics,
+    /// No view of the host's: the memory is OpenGL's. It counts 2 while it changes hands.
+    OpenGl,
 }
 
 /// The views of one allocation, which are all of one kind.
@@ -41,12 +43,40 @@ fn in_use(by: &str, viewing: Viewing) -> Error {
         Viewing::Reads | Viewing::ReadsAlone => "reading",
         Viewing::Writes => "writing",
         Viewing::Atomics => "atomics",
+        Viewing::OpenGl => {
+            let message = "this memory is shared with OpenGL and is not acquired; see `acquire_gl`";
+            return Error::new(ErrorKind::InUse, message);
+        }
     };
     let message = format!(
         "the host has a view of this allocation for {purpose}, so {by} cannot use any part of it; \
          drop that guard first"
     );
     Error::new(ErrorKind::InUse, message)
+}
+
+/// Memory that is shared with OpenGL is marked unless it is acquired.
+impl Allocation {
+    /// Checks that the memory can change hands, and refuses all else until
+    /// [`set_with_opengl`](Self::set_with_opengl).
+    pub(crate) fn start_handover(&self, to_opengl: bool) -> Result<()> {
+        let marks = &mut lock(&self.record).marks;
+        match (marks.0, to_opengl) {
+            (None, true) | (Some((Viewing::OpenGl, 1)), false) => {
+                marks.0 = Some((Viewing::OpenGl, 2));
+                Ok(())
+            }
+            (Some((viewing, _)), true) => Err(in_use("a release", viewing)),
+            (_, false) => {
+                Err(Error::new(ErrorKind::InUse, "this memory is already acquired from OpenGL"))
+            }
+        }
+    }
+
+    /// For new memory, or after [`start_handover`](Self::start_handover).
+    pub(crate) fn set_with_opengl(&self, with_opengl: bool) {
+        lock(&self.record).marks.0 = with_opengl.then_some((Viewing::OpenGl, 1));
+    }
 }
 
 /// While this lives, conflicting commands and views are refused, and the memory is not freed.

@@ -13,6 +13,7 @@ mod outstanding;
 mod pinned;
 mod pool;
 mod record;
+mod rect;
 mod span;
 mod sub_buffer;
 mod uses;
@@ -26,6 +27,7 @@ pub(crate) use self::{
     mark::{Mark, Viewing},
     outstanding::Outstanding,
     pool::Pool,
+    rect::Placed,
     span::{Span, byte_size},
     uses::{LockedUses, Role, Use},
 };
@@ -36,6 +38,7 @@ pub use self::{
     mapped::{Mapped, MappedBuffer, MappedMut},
     object::{MemId, MemObject},
     pinned::{Pinned, PinnedView, PinnedViewMut},
+    rect::Rect,
     uses::MemoryUse,
     view::{DeviceSlice, DeviceSliceMut, View, ViewMut},
 };

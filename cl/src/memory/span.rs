@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{Address, Allocation};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, handle::Raw, sys};
 
 /// Always within its allocation.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +26,17 @@ impl Span<'_> {
     #[inline]
     pub(crate) fn len<T>(self) -> usize {
         self.bytes / size_of::<T>()
+    }
+
+    /// The buffer and the offset in it, for `command`, which OpenCL has for buffers alone.
+    pub(crate) fn in_buffer(self, command: &str) -> Result<(Raw<sys::_cl_mem>, usize)> {
+        match self.address() {
+            Address::Object(buffer, offset) => Ok((buffer, offset)),
+            other => {
+                let message = format!("{command} takes a buffer or its view, not {}", other.kind());
+                Err(Error::new(ErrorKind::InvalidInput, message))
+            }
+        }
     }
 
     /// The elements of type `T` in `range`.

@@ -5,11 +5,12 @@ mod scope;
 mod staged;
 mod staging;
 
+pub(crate) use self::{
+    host::Host,
+    staged::{read, write},
+    staging::Staging,
+};
 pub use self::{
     host::{HostSource, HostTarget},
     scope::{Lent, LentMut, Scope, scope},
-};
-pub(crate) use self::{
-    staged::{read, write},
-    staging::Staging,
 };

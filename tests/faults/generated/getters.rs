@@ -4,6 +4,14 @@
 //!
 //! An unused macro is an object that `odd_replies.rs` has yet to test.
 
+macro_rules! clGetGLTextureInfo {
+    ($checker:expr, $object:expr) => {{
+        $checker.getter("CL_GL_TEXTURE_TARGET", cl::sys::CL_GL_TEXTURE_TARGET as _, "u32", || $object.gl_texture_target());
+        $checker.getter("CL_GL_MIPMAP_LEVEL", cl::sys::CL_GL_MIPMAP_LEVEL as _, "i32", || $object.gl_mipmap_level());
+        $checker.getter("CL_GL_NUM_SAMPLES", cl::sys::CL_GL_NUM_SAMPLES as _, "i32", || $object.gl_num_samples());
+    }};
+}
+
 macro_rules! clGetMemAllocInfoINTEL {
     ($checker:expr, $object:expr) => {{
         $checker.getter("CL_MEM_ALLOC_FLAGS_INTEL", cl::sys::CL_MEM_ALLOC_FLAGS_INTEL as _, "MemAllocFlagsIntel", || $object.flags());
@@ -271,6 +279,41 @@ macro_rules! clGetMemObjectInfo {
         $checker.getter("CL_MEM_VA_API_MEDIA_SURFACE_INTEL", cl::sys::CL_MEM_VA_API_MEDIA_SURFACE_INTEL as _, "*mut c_void", || $object.va_api_media_surface_intel());
         $checker.getter("CL_MEM_USES_SVM_POINTER_ARM", cl::sys::CL_MEM_USES_SVM_POINTER_ARM as _, "bool", || $object.uses_svm_pointer_arm());
         $checker.getter("CL_MEM_DEVICE_ADDRESS_EXT", cl::sys::CL_MEM_DEVICE_ADDRESS_EXT as _, "Vec<u64>", || $object.device_address_ext());
+    }};
+}
+
+macro_rules! clGetImageInfo {
+    ($checker:expr, $object:expr) => {{
+        $checker.getter("CL_IMAGE_ELEMENT_SIZE", cl::sys::CL_IMAGE_ELEMENT_SIZE as _, "usize", || $object.element_size());
+        $checker.getter("CL_IMAGE_ROW_PITCH", cl::sys::CL_IMAGE_ROW_PITCH as _, "usize", || $object.row_pitch());
+        $checker.getter("CL_IMAGE_SLICE_PITCH", cl::sys::CL_IMAGE_SLICE_PITCH as _, "usize", || $object.slice_pitch());
+        $checker.getter("CL_IMAGE_ARRAY_SIZE", cl::sys::CL_IMAGE_ARRAY_SIZE as _, "usize", || $object.array_size());
+        $checker.getter("CL_IMAGE_BUFFER", cl::sys::CL_IMAGE_BUFFER as _, "Option<MemId>", || $object.buffer());
+        $checker.getter("CL_IMAGE_NUM_MIP_LEVELS", cl::sys::CL_IMAGE_NUM_MIP_LEVELS as _, "u32", || $object.num_mip_levels());
+        $checker.getter("CL_IMAGE_NUM_SAMPLES", cl::sys::CL_IMAGE_NUM_SAMPLES as _, "u32", || $object.num_samples());
+        $checker.getter("CL_IMAGE_DX9_MEDIA_PLANE_KHR", cl::sys::CL_IMAGE_DX9_MEDIA_PLANE_KHR as _, "u32", || $object.dx9_media_plane());
+        $checker.getter("CL_IMAGE_D3D10_SUBRESOURCE_KHR", cl::sys::CL_IMAGE_D3D10_SUBRESOURCE_KHR as _, "u32", || $object.d3d10_subresource());
+        $checker.getter("CL_IMAGE_D3D11_SUBRESOURCE_KHR", cl::sys::CL_IMAGE_D3D11_SUBRESOURCE_KHR as _, "u32", || $object.d3d11_subresource());
+        $checker.getter("CL_IMAGE_DX9_PLANE_INTEL", cl::sys::CL_IMAGE_DX9_PLANE_INTEL as _, "u32", || $object.dx9_plane_intel());
+        $checker.getter("CL_IMAGE_VA_API_PLANE_INTEL", cl::sys::CL_IMAGE_VA_API_PLANE_INTEL as _, "u32", || $object.va_api_plane_intel());
+    }};
+}
+
+macro_rules! clGetPipeInfo {
+    ($checker:expr, $object:expr) => {{
+        $checker.getter("CL_PIPE_PACKET_SIZE", cl::sys::CL_PIPE_PACKET_SIZE as _, "u32", || $object.packet_size());
+        $checker.getter("CL_PIPE_MAX_PACKETS", cl::sys::CL_PIPE_MAX_PACKETS as _, "u32", || $object.max_packets());
+        $checker.getter("CL_PIPE_PROPERTIES", cl::sys::CL_PIPE_PROPERTIES as _, "properties", || $object.pipe_properties());
+    }};
+}
+
+macro_rules! clGetSamplerInfo {
+    ($checker:expr, $object:expr) => {{
+        $checker.getter("CL_SAMPLER_REFERENCE_COUNT", cl::sys::CL_SAMPLER_REFERENCE_COUNT as _, "u32", || $object.reference_count());
+        $checker.getter("CL_SAMPLER_NORMALIZED_COORDS", cl::sys::CL_SAMPLER_NORMALIZED_COORDS as _, "bool", || $object.normalized_coords());
+        $checker.getter("CL_SAMPLER_ADDRESSING_MODE", cl::sys::CL_SAMPLER_ADDRESSING_MODE as _, "AddressingMode", || $object.addressing_mode());
+        $checker.getter("CL_SAMPLER_FILTER_MODE", cl::sys::CL_SAMPLER_FILTER_MODE as _, "FilterMode", || $object.filter_mode());
+        $checker.getter("CL_SAMPLER_PROPERTIES", cl::sys::CL_SAMPLER_PROPERTIES as _, "properties", || $object.properties());
     }};
 }
 

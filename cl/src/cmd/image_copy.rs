@@ -1,0 +1,181 @@
+//! Copying and filling images on the device.
+
+use super::{Recordable, RegionStep, Sink, Step, image_transfer::Element};
+use crate::{
+    DeviceSlice, DeviceSliceMut, Error, ErrorKind, ImageRegion, ImageRegionMut, Queue, Result,
+    image::Region,
+    memory::{Span, Use},
+    pixel::{Color, PixelType},
+    queue::Label,
+};
+
+/// The command that [`copy_image`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct CopyImage<'a> {
+    from: Region<'a>,
+    to: Region<'a>,
+}
+
+/// The command that [`copy_to_image`] and [`copy_from_image`] make.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct CopyPixels<'a> {
+    image: Region<'a>,
+    buffer: Span<'a>,
+    element_size: usize,
+    writes_image: bool,
+}
+
+/// The command that [`fill_image`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct FillImage<'a> {
+    to: Region<'a>,
+    color: Color,
+}
+
+/// Copies `from` over `to`. See [`Queue::copy_image`].
+pub fn copy_image<'a, I: ImageRegion>(
+    from: &'a I,
+    to: &'a mut impl ImageRegionMut<Pixel = I::Pixel>,
+) -> CopyImage<'a> {
+    CopyImage { from: from.view().region, to: to.view_mut().region }
+}
+
+/// Copies a buffer over an image. See [`Queue::copy_to_image`].
+pub fn copy_to_image<'a, I: ImageRegionMut>(
+    from: &'a impl DeviceSlice<Element = Element<I>>,
+    to: &'a mut I,
+) -> CopyPixels<'a> {
+    let (image, buffer) = (to.view_mut().region, from.as_view().span);
+    CopyPixels { image, buffer, element_size: size_of::<Element<I>>(), writes_image: true }
+}
+
+/// Copies an image over a buffer. See [`Queue::copy_from_image`].
+pub fn copy_from_image<'a, I: ImageRegion>(
+    from: &'a I,
+    to: &'a mut impl DeviceSliceMut<Element = Element<I>>,
+) -> CopyPixels<'a> {
+    let (image, buffer) = (from.view().region, to.as_view_mut().span);
+    CopyPixels { image, buffer, element_size: size_of::<Element<I>>(), writes_image: false }
+}
+
+/// Sets every pixel of `to` to `color`. See [`Queue::fill_image`].
+pub fn fill_image<I: ImageRegionMut>(
+    to: &mut I,
+    color: <I::Pixel as PixelType>::Fill,
+) -> FillImage<'_> {
+    FillImage::new(to.view_mut().region, color.into())
+}
+
+impl Recordable for CopyImage<'_> {
+    fn lower(self, sink: &mut Sink<'_, '_>) -> Result<()> {
+        let Self { from, to } = self;
+        let formats = [from, to].map(|region| region.description().format);
+        if formats[0] != formats[1] {
+            let message = format!("cannot copy pixels of {} to {}", formats[0], formats[1]);
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        if from.size != to.size {
+            let message = format!(
+                "the source has size {:?}, but the target has size {:?}; they must be equal, so \
+                 take a region of the larger one",
+                from.shown(&from.size),
+                to.shown(&to.size)
+            );
+            return Err(Error::new(ErrorKind::OutOfBounds, message));
+        }
+        if to.is_empty() {
+            return Ok(());
+        }
+        let step = RegionStep::CopyImage { from: from.start(), to: to.start(), region: to.size };
+        let uses = &mut [Use::read(from.allocation()), Use::write(to.allocation())];
+        sink.step(uses, Label::moving("copy image", to.bytes().unwrap_or(0)), Step::Region(&step))
+    }
+}
+
+impl Recordable for CopyPixels<'_> {
+    fn lower(self, sink: &mut Sink<'_, '_>) -> Result<()> {
+        let Self { image, buffer, element_size, writes_image } = self;
+        image.check_same_length("the buffer", buffer.bytes, element_size)?;
+        let (object, offset) = buffer.in_buffer("a copy with an image")?;
+        if image.is_empty() {
+            return Ok(());
+        }
+        let (start, region) = (image.start(), image.size);
+        let step = match writes_image {
+            true => RegionStep::CopyBufferToImage { from: object, offset, to: start, region },
+            false => RegionStep::CopyImageToBuffer { from: start, to: object, offset, region },
+        };
+        let uses = &mut [
+            Use { writes: writes_image, ..Use::read(image.allocation()) },
+            Use { writes: !writes_image, ..Use::read(buffer.allocation) },
+        ];
+        sink.step(uses, Label::moving("copy image", buffer.bytes), Step::Region(&step))
+    }
+}
+
+impl<'a> FillImage<'a> {
+    pub(crate) fn new(to: Region<'a>, color: Color) -> Self {
+        Self { to, color }
+    }
+}
+
+impl Recordable for FillImage<'_> {
+    fn lower(self, sink: &mut Sink<'_, '_>) -> Result<()> {
+        let to = self.to;
+        let color = to.description().format.fill_bits(self.color)?;
+        if to.is_empty() {
+            return Ok(());
+        }
+        let step = RegionStep::FillImage { to: to.start(), color, region: to.size };
+        let label = Label::moving("fill image", to.bytes().unwrap_or(0));
+        sink.step(&mut [Use::write(to.allocation())], label, Step::Region(&step))
+    }
+}
+
+/// Copying and filling images.
+impl Queue {
+    /// Enqueues a copy of `from` over `to`. They have one size and format, but may be regions of
+    /// different kinds of images.
+    #[doc(alias = "clEnqueueCopyImage")]
+    pub fn copy_image<I: ImageRegion>(
+        &self,
+        from: &I,
+        to: &mut impl ImageRegionMut<Pixel = I::Pixel>,
+    ) -> Result<()> {
+        self.submit(copy_image(from, to))
+    }
+
+    /// Enqueues a copy of a buffer or its view, of just that many pixels, over `to`.
+    #[doc(alias = "clEnqueueCopyBufferToImage")]
+    pub fn copy_to_image<I: ImageRegionMut>(
+        &self,
+        from: &impl DeviceSlice<Element = Element<I>>,
+        to: &mut I,
+    ) -> Result<()> {
+        self.submit(copy_to_image(from, to))
+    }
+
+    /// Enqueues a copy of `from` over a buffer or its view, of just that many pixels.
+    #[doc(alias = "clEnqueueCopyImageToBuffer")]
+    pub fn copy_from_image<I: ImageRegion>(
+        &self,
+        from: &I,
+        to: &mut impl DeviceSliceMut<Element = Element<I>>,
+    ) -> Result<()> {
+        self.submit(copy_from_image(from, to))
+    }
+
+    /// Enqueues setting every pixel of `to` to `color`: red, green, blue and alpha as a kernel would
+    /// write them, so from 0 to 1 for [`Rgba8`](crate::pixel::Rgba8).
+    #[doc(alias = "clEnqueueFillImage")]
+    pub fn fill_image<I: ImageRegionMut>(
+        &self,
+        to: &mut I,
+        color: <I::Pixel as PixelType>::Fill,
+    ) -> Result<()> {
+        self.submit(fill_image(to, color))
+    }
+}

@@ -1,0 +1,126 @@
+//! Mapping images for the host.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+
+use super::{Command, image_transfer::Element};
+use crate::{
+    ImageRegion, ImageRegionMut, MappedImage, MappedImageMut, Pending, Queue, Result,
+    error::created,
+    image::{Pitches, Region},
+    memory::Mapping,
+    queue::{Call, Submission},
+    sys,
+};
+
+/// The command that [`map_image`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct MapImage<'a, T>(Region<'a>, PhantomData<fn(T) -> T>);
+
+/// The command that [`map_image_mut`] and [`map_image_discard`] make.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct MapImageMut<'a, T>(Region<'a>, sys::cl_map_flags, PhantomData<fn(T) -> T>);
+
+/// Maps `image` for reading. See [`Queue::map_image`].
+pub fn map_image<I: ImageRegion>(image: &I) -> MapImage<'_, Element<I>> {
+    MapImage(image.view().region, PhantomData)
+}
+
+/// Maps `image` for reading and writing. See [`Queue::map_image_mut`].
+pub fn map_image_mut<I: ImageRegionMut>(image: &mut I) -> MapImageMut<'_, Element<I>> {
+    MapImageMut(image.view_mut().region, sys::CL_MAP_READ | sys::CL_MAP_WRITE, PhantomData)
+}
+
+/// Maps `image` for writing, without fetching what it holds.
+///
+/// # Safety
+/// No pixel is read, by the host or later by the device, before it has been written.
+pub unsafe fn map_image_discard<I: ImageRegionMut>(image: &mut I) -> MapImageMut<'_, Element<I>> {
+    MapImageMut(image.view_mut().region, sys::CL_MAP_WRITE_INVALIDATE_REGION, PhantomData)
+}
+
+impl<'a, T: Pod> Command for MapImage<'a, T> {
+    type Output = Pending<MappedImage<'a, T>>;
+
+    fn issue(self, submission: &mut Submission<'_>) -> Result<Self::Output> {
+        let (mapping, pitches) = enqueue(submission, self.0, sys::CL_MAP_READ)?;
+        // SAFETY: the mapping is the region's, and `Pending` holds the guard back until it has run.
+        let guard = unsafe { MappedImage::new(mapping, self.0, pitches) }?;
+        Ok(Pending::new(guard, submission.event()?, submission.queue().context()))
+    }
+}
+
+impl<'a, T: Pod> Command for MapImageMut<'a, T> {
+    type Output = Pending<MappedImageMut<'a, T>>;
+
+    fn issue(self, submission: &mut Submission<'_>) -> Result<Self::Output> {
+        let (mapping, pitches) = enqueue(submission, self.0, self.1)?;
+        // SAFETY: as for `MapImage`, and the flags are for writing.
+        let guard = unsafe { MappedImageMut::new(MappedImage::new(mapping, self.0, pitches)?) };
+        Ok(Pending::new(guard, submission.event()?, submission.queue().context()))
+    }
+}
+
+fn enqueue(
+    submission: &mut Submission<'_>,
+    region: Region<'_>,
+    flags: sys::cl_map_flags,
+) -> Result<(Mapping, Pitches)> {
+    let (start, bytes, mut pitches) = (region.start(), region.bytes()?, Pitches::default());
+    let mapping = Mapping::enqueue(submission, region.allocation(), bytes, flags, &mut |call| {
+        let Call { queue, wait_count, waits, event } = call;
+        // SAFETY: the region is inside the image.
+        created("clEnqueueMapImage", |status| unsafe {
+            sys::clEnqueueMapImage(
+                queue,
+                start.image.0,
+                sys::CL_FALSE,
+                flags,
+                start.origin.as_ptr(),
+                region.size.as_ptr(),
+                &raw mut pitches.row,
+                &raw mut pitches.slice,
+                wait_count,
+                waits,
+                event,
+                status,
+            )
+            .cast()
+        })
+    })?;
+    Ok((mapping, pitches))
+}
+
+/// Mapping images. For maps that do not block, see [`cmd::map_image`](map_image).
+impl Queue {
+    /// Waits for the writes to `image`, and gives the host its rows in place.
+    ///
+    /// ```
+    /// # use cl::{prelude::*, pixel::Rgba8};
+    /// # let queue = Queue::auto()?;
+    /// let mut image = queue.image::<Rgba8>([2, 3]).zeros()?;
+    /// for (row, y) in queue.map_image_mut(&mut image)?.rows_mut().zip(0..) {
+    ///     row.fill([y; 4]);
+    /// }
+    /// assert_eq!(queue.map_image(&image)?.row(2, 0).unwrap(), [[2; 4]; 2]);
+    /// # Ok::<(), cl::Error>(())
+    /// ```
+    #[doc(alias = "clEnqueueMapImage")]
+    pub fn map_image<'a, I: ImageRegion>(
+        &self,
+        image: &'a I,
+    ) -> Result<MappedImage<'a, Element<I>>> {
+        self.enqueue(map_image(image))?.wait()
+    }
+
+    /// Waits for every use of `image`, and gives the host its rows to change.
+    pub fn map_image_mut<'a, I: ImageRegionMut>(
+        &self,
+        image: &'a mut I,
+    ) -> Result<MappedImageMut<'a, Element<I>>> {
+        self.enqueue(map_image_mut(image))?.wait()
+    }
+}

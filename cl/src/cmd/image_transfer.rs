@@ -1,0 +1,139 @@
+//! Transfers between images and the host.
+
+use std::{ffi::c_void, marker::PhantomData};
+
+use super::{Command, Output};
+use crate::{
+    Error, HostSource, HostTarget, ImageRegion, ImageRegionMut, Pending, Queue, Result,
+    image::Region,
+    memory::{Use, zeroed_vec},
+    pixel::PixelType,
+    queue::{Call, Label, Submission},
+    sys,
+    transfer::Host,
+};
+
+/// What the host sees of the pixels of `I`.
+pub(super) type Element<I> = <<I as ImageRegion>::Pixel as PixelType>::Element;
+
+/// The command that [`read_image`] and [`write_image`] make.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct ImageTransfer<'a, T, H> {
+    region: Region<'a>,
+    /// Only a [`HostTarget`] comes with `false`.
+    writes_image: bool,
+    host: H,
+    element: PhantomData<fn(T) -> T>,
+}
+
+/// The command that [`download_image`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct DownloadImage<'a, T>(Region<'a>, PhantomData<fn(T) -> T>);
+
+/// Copies `from` to host memory of just that many pixels. [`HostSource`] says which kinds block.
+pub fn read_image<I: ImageRegion, H: HostTarget<Element<I>>>(
+    from: &I,
+    to: H,
+) -> ImageTransfer<'_, Element<I>, H> {
+    ImageTransfer {
+        region: from.view().region,
+        writes_image: false,
+        host: to,
+        element: PhantomData,
+    }
+}
+
+/// Copies host memory over `to`, of just that many pixels. [`HostSource`] says which kinds block.
+pub fn write_image<I: ImageRegionMut, H: HostSource<Element<I>>>(
+    to: &mut I,
+    from: H,
+) -> ImageTransfer<'_, Element<I>, H> {
+    let region = to.view_mut().region;
+    ImageTransfer { region, writes_image: true, host: from, element: PhantomData }
+}
+
+/// Copies `from` to a new `Vec`, without blocking.
+pub fn download_image<I: ImageRegion>(from: &I) -> DownloadImage<'_, Element<I>> {
+    DownloadImage(from.view().region, PhantomData)
+}
+
+impl<T, H: HostSource<T>> Command for ImageTransfer<'_, T, H> {
+    type Output = H::Output;
+
+    fn issue(self, submission: &mut Submission<'_>) -> Result<<H::Output as Output>::Value> {
+        let Self { region, writes_image, host, .. } = self;
+        host.lend(submission, &mut |submission, host| {
+            region.check_same_length("the host's slice", host.bytes, size_of::<T>())?;
+            transfer(submission, region, writes_image, &host)
+        })
+    }
+}
+
+impl<T: Send + 'static> Command for DownloadImage<'_, T> {
+    type Output = Pending<Vec<T>>;
+
+    fn issue(self, submission: &mut Submission<'_>) -> Result<Pending<Vec<T>>> {
+        let (region, host) = (self.0, vec_for::<T>(self.0)?);
+        ImageTransfer { region, writes_image: false, host, element: PhantomData }.issue(submission)
+    }
+}
+
+fn vec_for<T>(region: Region<'_>) -> Result<Vec<T>> {
+    // SAFETY: `T` is the element of a pixel type, so any bits are valid.
+    unsafe { zeroed_vec(region.bytes()? / size_of::<T>()) }
+}
+
+/// `host` is as long as `region`.
+fn transfer(
+    submission: &mut Submission<'_>,
+    region: Region<'_>,
+    writes: bool,
+    host: &Host<'_>,
+) -> Result<()> {
+    if region.is_empty() {
+        return Ok(());
+    }
+    let (start, device) = (region.start(), Use { writes, ..Use::read(region.allocation()) });
+    let (image, origin, size) = (start.image.0, start.origin.as_ptr(), region.size.as_ptr());
+    let label = Label::moving(if writes { "write image" } else { "read image" }, host.bytes);
+    host.transfer(submission, device, label, &mut |call, blocking| {
+        let Call { queue, wait_count: n, waits, event } = call;
+        let (blocking, host) = (blocking.into(), host.pointer.cast::<c_void>());
+        // SAFETY: the region is inside the image, and `transfer` keeps the host's pixels alive.
+        unsafe {
+            if writes {
+                let write = sys::clEnqueueWriteImage;
+                let status =
+                    write(queue, image, blocking, origin, size, 0, 0, host, n, waits, event);
+                return Error::check("clEnqueueWriteImage", status);
+            }
+            let read = sys::clEnqueueReadImage;
+            let status = read(queue, image, blocking, origin, size, 0, 0, host, n, waits, event);
+            Error::check("clEnqueueReadImage", status)
+        }
+    })
+}
+
+/// Transfers with images. The host's pixels are row after row, with no gaps.
+impl Queue {
+    /// Copies `from` to a slice of just that many pixels, and waits for that.
+    #[doc(alias = "clEnqueueReadImage")]
+    pub fn read_image<I: ImageRegion>(&self, from: &I, to: &mut [Element<I>]) -> Result<()> {
+        self.submit(read_image(from, to))
+    }
+
+    /// Copies a slice over `to`, of just that many pixels, and waits for that.
+    #[doc(alias = "clEnqueueWriteImage")]
+    pub fn write_image<I: ImageRegionMut>(&self, to: &mut I, from: &[Element<I>]) -> Result<()> {
+        self.submit(write_image(to, from))
+    }
+
+    /// Copies `from` to a new `Vec`, and waits for that.
+    pub fn download_image<I: ImageRegion>(&self, from: &I) -> Result<Vec<Element<I>>> {
+        let from = from.view();
+        let mut to = vec_for(from.region)?;
+        self.read_image(&from, &mut to).map(|()| to)
+    }
+}

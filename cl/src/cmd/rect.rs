@@ -1,0 +1,244 @@
+//! Reading, writing and copying boxes of buffers.
+
+use std::marker::PhantomData;
+
+use super::{Command, InBuffer, Output, Recordable, RegionStep, Sink, Step, copy::copy_span};
+use crate::{
+    DeviceSlice, DeviceSliceMut, Error, ErrorKind, HostSource, HostTarget, Queue, Rect, Result,
+    memory::{Placed, Span, Use},
+    queue::{Call, Label, Submission},
+    sys,
+    transfer::Host,
+};
+
+/// The command that [`read_rect`] and [`write_rect`] make.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct RectTransfer<'a, T, H> {
+    device: Side<'a>,
+    /// Only a [`HostTarget`] comes with `false`.
+    writes_device: bool,
+    host: H,
+    host_rect: Option<Rect>,
+    element: PhantomData<fn(T) -> T>,
+}
+
+/// The command that [`copy_rect`] makes.
+#[must_use = "a command does nothing until it is enqueued"]
+#[derive(Debug)]
+pub struct CopyRect<'a> {
+    from: Side<'a>,
+    to: Side<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Side<'a> {
+    span: Span<'a>,
+    rect: Rect,
+    element_size: usize,
+}
+
+/// Copies a box of `from` to host memory. See [`Queue::read_rect`].
+pub fn read_rect<T, H: HostTarget<T>>(
+    from: &impl DeviceSlice<Element = T>,
+    rect: impl Into<Rect>,
+    to: H,
+) -> RectTransfer<'_, T, H> {
+    let device = Side::new::<T>(from.as_view().span, rect.into());
+    RectTransfer { device, writes_device: false, host: to, host_rect: None, element: PhantomData }
+}
+
+/// Copies host memory over a box of `to`. See [`Queue::write_rect`].
+pub fn write_rect<T, H: HostSource<T>>(
+    to: &mut impl DeviceSliceMut<Element = T>,
+    rect: impl Into<Rect>,
+    from: H,
+) -> RectTransfer<'_, T, H> {
+    let device = Side::new::<T>(to.as_view_mut().span, rect.into());
+    RectTransfer { device, writes_device: true, host: from, host_rect: None, element: PhantomData }
+}
+
+/// Copies a box of `from` over a box of `to`. See [`Queue::copy_rect`].
+pub fn copy_rect<'a, T>(
+    from: &'a impl DeviceSlice<Element = T>,
+    from_rect: impl Into<Rect>,
+    to: &'a mut impl DeviceSliceMut<Element = T>,
+    to_rect: impl Into<Rect>,
+) -> CopyRect<'a> {
+    CopyRect {
+        from: Side::new::<T>(from.as_view().span, from_rect.into()),
+        to: Side::new::<T>(to.as_view_mut().span, to_rect.into()),
+    }
+}
+
+impl<T, H> RectTransfer<'_, T, H> {
+    /// Makes the host's side a box too, of the same size, instead of the whole slice.
+    pub fn on_host(self, rect: Rect) -> Self {
+        Self { host_rect: Some(rect), ..self }
+    }
+}
+
+impl<T, H: HostSource<T>> Command for RectTransfer<'_, T, H> {
+    type Output = H::Output;
+
+    fn issue(self, submission: &mut Submission<'_>) -> Result<<H::Output as Output>::Value> {
+        let Self { device, writes_device, host, host_rect, .. } = self;
+        host.lend(submission, &mut |submission, host| {
+            device.transfer(submission, writes_device, &host, host_rect)
+        })
+    }
+}
+
+impl Recordable for CopyRect<'_> {
+    fn lower(self, sink: &mut Sink<'_, '_>) -> Result<()> {
+        let Self { from, to } = self;
+        check_same_size(from.rect, to.rect)?;
+        let (Some(source), Some(target)) = (from.place("the source")?, to.place("the target")?)
+        else {
+            return Ok(());
+        };
+        let (start, end) = (from.start(source)?, to.start(target)?);
+        let pitches = |placed: Placed| (placed.row_pitch, placed.slice_pitch);
+        // Within one buffer, drivers take only boxes of equal pitches.
+        if start.buffer == end.buffer && pitches(source) != pitches(target) {
+            let row = |side: Span<'_>, at| (side.offset + at, target.region[0]);
+            return source.rows().zip(target.rows()).try_for_each(|(read_at, write_at)| {
+                let [source, target] = [row(from.span, read_at), row(to.span, write_at)]
+                    .map(|(offset, bytes)| Span { offset, bytes, ..to.span });
+                copy_span(sink, "copy rect", source, target)
+            });
+        }
+        let step = RegionStep::CopyRect { from: start, to: end, region: target.region };
+        let uses = &mut [Use::read(from.span.allocation), Use::write(to.span.allocation)];
+        sink.step(uses, Label::moving("copy rect", target.bytes()), Step::Region(&step))
+    }
+}
+
+impl<'a> Side<'a> {
+    fn new<T>(span: Span<'a>, rect: Rect) -> Self {
+        Self { span, rect, element_size: size_of::<T>() }
+    }
+
+    fn place(self, name: &str) -> Result<Option<Placed>> {
+        self.rect.place(name, self.span.bytes, self.element_size)
+    }
+
+    fn start(self, placed: Placed) -> Result<InBuffer> {
+        let (buffer, view_offset) = self.span.in_buffer("a rect command")?;
+        let Placed { row_pitch, slice_pitch, .. } = placed;
+        let at = view_offset + placed.offset;
+        let origin = match placed.region {
+            [_, 1, 1] => [at, 0, 0],
+            [_, _, 1] => [at % row_pitch, at / row_pitch, 0],
+            _ => [at % row_pitch, at % slice_pitch / row_pitch, at / slice_pitch],
+        };
+        Ok(InBuffer { buffer, origin, row_pitch, slice_pitch })
+    }
+
+    fn transfer(
+        self,
+        submission: &mut Submission<'_>,
+        writes: bool,
+        host: &Host<'_>,
+        host_rect: Option<Rect>,
+    ) -> Result<()> {
+        let (placed, len) = (self.place("the buffer")?, host.bytes / self.element_size);
+        if host_rect.is_none()
+            && let Some(wanted) = self.rect.count().filter(|&count| count != len)
+        {
+            let size = self.rect.size();
+            let message = format!(
+                "the host's slice has length {len}, but the rect of size {size:?} needs {wanted}"
+            );
+            return Err(Error::new(ErrorKind::OutOfBounds, message));
+        }
+        let host_rect = host_rect.unwrap_or(Rect::new(self.rect.size()));
+        check_same_size(self.rect, host_rect)?;
+        let on_host = host_rect.place("the host's slice", host.bytes, self.element_size)?;
+        let (Some(placed), Some(on_host)) = (placed, on_host) else { return Ok(()) };
+
+        let (start, zero) = (self.start(placed)?, [0; 3]);
+        let device = Use { writes, ..Use::read(self.span.allocation) };
+        let label = Label::moving(if writes { "write rect" } else { "read rect" }, placed.bytes());
+        host.transfer(submission, device, label, &mut |call, blocking| {
+            let Call { queue, wait_count, waits, event } = call;
+            // The two functions differ only in a `const`.
+            macro_rules! enqueue {
+                ($function:ident) => {{
+                    // SAFETY: each box is inside its memory, and `transfer` keeps the host's alive.
+                    let status = unsafe {
+                        sys::$function(
+                            queue,
+                            start.buffer.0,
+                            blocking.into(),
+                            start.origin.as_ptr(),
+                            zero.as_ptr(),
+                            placed.region.as_ptr(),
+                            start.row_pitch,
+                            start.slice_pitch,
+                            on_host.row_pitch,
+                            on_host.slice_pitch,
+                            host.pointer.add(on_host.offset).cast(),
+                            wait_count,
+                            waits,
+                            event,
+                        )
+                    };
+                    Error::check(stringify!($function), status)
+                }};
+            }
+            if writes {
+                enqueue!(clEnqueueWriteBufferRect)
+            } else {
+                enqueue!(clEnqueueReadBufferRect)
+            }
+        })
+    }
+}
+
+fn check_same_size(one: Rect, other: Rect) -> Result<()> {
+    let (one, other) = (one.size(), other.size());
+    if one == other {
+        return Ok(());
+    }
+    let message = format!("the rects have the sizes {one:?} and {other:?}, which must be equal");
+    Err(Error::new(ErrorKind::OutOfBounds, message))
+}
+
+/// Boxes of buffers and their views. A size alone is a [`Rect`] too.
+impl Queue {
+    /// Copies a box of `from` to a slice of just that many elements, and waits for that. To read
+    /// into a box of the slice, see [`RectTransfer::on_host`].
+    #[doc(alias = "clEnqueueReadBufferRect")]
+    pub fn read_rect<T>(
+        &self,
+        from: &impl DeviceSlice<Element = T>,
+        rect: impl Into<Rect>,
+        to: &mut [T],
+    ) -> Result<()> {
+        self.submit(read_rect(from, rect, to))
+    }
+
+    /// Copies a slice of just that many elements over a box of `to`, and waits for that.
+    #[doc(alias = "clEnqueueWriteBufferRect")]
+    pub fn write_rect<T>(
+        &self,
+        to: &mut impl DeviceSliceMut<Element = T>,
+        rect: impl Into<Rect>,
+        from: &[T],
+    ) -> Result<()> {
+        self.submit(write_rect(to, rect, from))
+    }
+
+    /// Enqueues a copy of a box of `from` over a box of `to`, of the same size.
+    #[doc(alias = "clEnqueueCopyBufferRect")]
+    pub fn copy_rect<T>(
+        &self,
+        from: &impl DeviceSlice<Element = T>,
+        from_rect: impl Into<Rect>,
+        to: &mut impl DeviceSliceMut<Element = T>,
+        to_rect: impl Into<Rect>,
+    ) -> Result<()> {
+        self.submit(copy_rect(from, from_rect, to, to_rect))
+    }
+}

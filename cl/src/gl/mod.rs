@@ -1,0 +1,21 @@
+//! Sharing buffers and images with OpenGL, through `cl_khr_gl_sharing`.
+//!
+//! A shared object is an ordinary [`Buffer`](crate::Buffer) or [`AnyImage`](crate::AnyImage). It
+//! belongs to OpenGL until it is [acquired](crate::Queue::acquire_gl), and any command on it before
+//! that is an error.
+//!
+//! This module is tested against a stand-in for a driver, not against a real OpenGL.
+
+mod acquire;
+mod context;
+mod objects;
+
+pub use self::{
+    acquire::{Acquired, Handover, acquire, release},
+    context::GlContext,
+    objects::{GlObject, TextureTarget},
+};
+use crate::{Extension, support::Requirement};
+
+const SHARING: Requirement =
+    Requirement::extension("sharing with OpenGL", &[Extension::KHR_GL_SHARING]);
