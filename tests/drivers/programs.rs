@@ -159,6 +159,8 @@ fn an_edited_header_takes_effect() -> cl::Result<()> {
     for value in [1, 2] {
         fs::write(folder.path().join("value.h"), format!("#define VALUE {value}")).unwrap();
         assert_eq!(run(&queue, builder.clone().include_dir(folder.path()))?, value);
+        let embedded = builder.clone().header("value.h", format!("#define VALUE {value}"));
+        assert_eq!(run(&queue, embedded)?, value);
     }
     Ok(())
 }

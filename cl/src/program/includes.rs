@@ -3,7 +3,7 @@
 //! It errs towards too much: a directive in a comment or under `#if 0` counts like any other.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, btree_map::Entry},
     fs,
     ops::Range,
     path::{Path, PathBuf},
@@ -75,10 +75,11 @@ pub(super) fn files(source: &Source) -> Option<BTreeMap<PathBuf, Vec<u8>>> {
                 if found.len() == MOST_FILES {
                     return None;
                 }
-                if !found.contains_key(&path) {
-                    let bytes = fs::read(&path).ok()?;
+                if let Entry::Vacant(new) = found.entry(path) {
+                    let path = new.key();
+                    let bytes = fs::read(path).ok()?;
                     pending.push((path.parent()?.into(), names(&String::from_utf8_lossy(&bytes))));
-                    found.insert(path, bytes);
+                    new.insert(bytes);
                 }
             }
         }
