@@ -77,7 +77,7 @@ impl Source {
             }
             source.headers.push((name.clone(), clean(name, text)?));
         }
-        source.rename_shadowed_headers();
+        source.make_headers_win();
         Ok(source)
     }
 
@@ -103,22 +103,22 @@ impl Source {
         self.append(&path.to_string_lossy(), &text)
     }
 
-    /// rusticl and Oclgrind prefer a file to an embedded header of the same name.
-    fn rename_shadowed_headers(&mut self) {
+    /// rusticl and Oclgrind find an embedded header only by a name in quotes, and prefer a file
+    /// of that name.
+    fn make_headers_win(&mut self) {
         for index in 0..self.headers.len() {
             let name = self.headers[index].0.clone();
             let mut folders = self.include_dirs.iter().map(PathBuf::as_path).chain([Path::new("")]);
-            if !folders.any(|folder| folder.join(&name).exists()) {
-                continue;
+            if folders.any(|folder| folder.join(&name).exists()) {
+                self.headers[index].0.push_str(".embedded");
             }
-            const SUFFIX: &str = ".embedded";
+            let quoted = format!("\"{}\"", self.headers[index].0);
             for text in self.headers.iter_mut().map(|(_, text)| text).chain([&mut self.text]) {
                 let uses = includes::literal(text).filter(|used| text[used.clone()] == name);
                 for used in uses.collect::<Vec<_>>().into_iter().rev() {
-                    text.insert_str(used.end, SUFFIX);
+                    text.replace_range(used.start - 1..=used.end, &quoted);
                 }
             }
-            self.headers[index].0.push_str(SUFFIX);
         }
     }
 }
