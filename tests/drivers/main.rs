@@ -5,4 +5,5 @@ mod clinfo;
 mod devices;
 mod harness;
 mod programs;
+mod replay;
 mod types;

@@ -10,4 +10,5 @@ mod loading;
 mod odd_replies;
 mod programs;
 mod queries;
+mod replay;
 mod the_shim;
