@@ -111,9 +111,33 @@ impl fmt::Debug for Version {
     }
 }
 
+/// As text, such as `3.0.19`.
+#[cfg(feature = "serde")]
+impl serde::Serialize for Version {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{self:#}"))
+    }
+}
+
+/// From text, with or without the patch number.
+#[cfg(feature = "serde")]
+impl<'de> serde::Deserialize<'de> for Version {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let parts = text.split('.').zip([MAJOR_BITS, MINOR_BITS, PATCH_BITS, 0]);
+        let parts = parts.map(|(part, bits)| part.parse().ok().filter(|&n| n <= largest(bits)));
+        match parts.collect::<Option<Vec<u32>>>().as_deref() {
+            Some(&[major, minor]) => Ok(Self::new(major, minor, 0)),
+            Some(&[major, minor, patch]) => Ok(Self::new(major, minor, patch)),
+            _ => Err(crate::named::not_a("Version", &text)),
+        }
+    }
+}
+
 /// An extension, intermediate language, built-in kernel or language feature, with its version.
 #[doc(alias = "cl_name_version")]
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct NameVersion {
     /// The name, such as `cl_khr_fp64` or `SPIR-V`.
     pub name: String,

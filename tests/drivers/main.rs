@@ -1,9 +1,11 @@
 //! Tests on a real driver, with a module for each topic. One program, because linking is slow.
 
+mod arrays;
 mod cache;
 mod clinfo;
 mod devices;
 mod harness;
 mod programs;
 mod replay;
+mod serialized;
 mod types;

@@ -15,6 +15,7 @@ const TOPOLOGY_TYPE_PCIE_AMD: u32 = 1;
 
 /// Where a device is on the PCI bus. It prints as `lspci -D` does: `0000:3b:00.0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct PciAddress {
     /// The domain, or 0 where the driver does not say.
     pub domain: u32,

@@ -6,6 +6,7 @@ use crate::{Device, Error, Result, Version, support::Requirement, sys};
 
 /// The device's clock and the host's, read at the same moment. Each has an origin of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Timers {
     /// The clock of events' profiling times.
     pub device: Duration,

@@ -7,6 +7,7 @@ use crate::{Error, ErrorKind, Result, Version, info, sys};
 
 /// When a command reached each state, on the device's clock. See [`Event::profile`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Profile {
     /// When the host enqueued it.

@@ -11,6 +11,7 @@ use crate::{info, sys};
 #[doc(alias = "cl_device_integer_dot_product_acceleration_properties")]
 #[doc(alias = "cl_device_integer_dot_product_acceleration_properties_khr")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct IntegerDotProductAcceleration {
     /// C's `signed_accelerated`.
     pub signed_accelerated: bool,
@@ -79,6 +80,7 @@ info::struct_reply!(IntegerDotProductAcceleration: sys::cl_device_integer_dot_pr
 /// [`cl_device_pci_bus_info_khr`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_pci_bus_info), from `cl_khr_pci_bus_info`.
 #[doc(alias = "cl_device_pci_bus_info_khr")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct PciBusInfo {
     /// C's `pci_domain`.
     pub domain: u32,
@@ -123,6 +125,7 @@ info::struct_reply!(PciBusInfo: sys::cl_device_pci_bus_info_khr => From::from);
 /// [`cl_dx9_surface_info_khr`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing), from `cl_khr_dx9_media_sharing`.
 #[doc(alias = "cl_dx9_surface_info_khr")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Dx9SurfaceInfo {
     /// C's `resource`, as an address.
     pub resource: usize,
@@ -159,6 +162,7 @@ info::struct_reply!(Dx9SurfaceInfo: sys::cl_dx9_surface_info_khr => From::from);
 /// `cl_image_format`, from OpenCL 1.0.
 #[doc(alias = "cl_image_format")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct ImageFormat {
     /// C's `image_channel_order`.
     pub order: ChannelOrder,
@@ -195,6 +199,7 @@ info::struct_reply!(ImageFormat: sys::cl_image_format => From::from);
 /// [`cl_kernel_allocation_info_intel`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_kernel_allocations_info.asciidoc), from `cl_intel_kernel_allocations_info`.
 #[doc(alias = "cl_kernel_allocation_info_intel")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct KernelAllocationInfoIntel {
     /// C's `base`, as an address.
     pub base: usize,
@@ -239,6 +244,7 @@ info::struct_reply!(KernelAllocationInfoIntel: sys::cl_kernel_allocation_info_in
 /// [`cl_queue_family_properties_intel`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_command_queue_families.asciidoc), from `cl_intel_command_queue_families`.
 #[doc(alias = "cl_queue_family_properties_intel")]
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct QueueFamilyPropertiesIntel {
     /// C's `properties`.
     pub properties: CommandQueueProperties,

@@ -6,6 +6,8 @@
 mod query;
 mod reply;
 mod report;
+#[cfg(feature = "serde")]
+mod serialize;
 #[cfg(test)]
 mod tests;
 mod value;

@@ -36,7 +36,8 @@ impl Platform {
 }
 
 impl Device {
-    /// Asks every query that the device's version and extensions bring.
+    /// Asks every query that the device's version and extensions bring. With the feature `serde`,
+    /// serialising the device itself gives them as a map.
     ///
     /// ```
     /// for entry in cl::Device::auto()?.report() {

@@ -1,5 +1,7 @@
 //! Moving data between the host and a device.
 
+#[cfg(feature = "ndarray")]
+mod array;
 mod host;
 mod scope;
 mod staged;

@@ -40,6 +40,7 @@ pub fn emit(model: &Model) -> Result<Source> {
             #gate
             #(#[doc(alias = #c_names)])*
             #[derive(Clone, #copy Debug, PartialEq, Eq, Hash)]
+            #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
             pub struct #name { #(#declarations),* }
 
             #gate
