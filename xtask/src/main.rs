@@ -18,6 +18,10 @@ Usage: cargo xtask COMMAND
       The suites are unit, compile_fail, drivers, faults, examples and docs. A filter, or
       --sanitize (AddressSanitizer, needs nightly), runs only drivers, faults and examples.
 
+  bench [FILTER]... [--driver NAME] [--quick] [--json FILE] [--bundle FOLDER]
+      Times cl against opencl3, ocl and direct C calls; `bench --help` has more options.
+      --bundle runs nothing, and writes the benchmark to a folder for a machine without Rust.
+
   regen [--check] [--xml FILE] [--headers DIR]
       Generates the bindings from the pinned registry. --check only compares.
 
@@ -51,6 +55,7 @@ fn dispatch(command: &str, args: &[String]) -> Result<()> {
         "update" => codegen::update(root(), args),
         "run" => chores::run::main(args),
         "test" => chores::test::main(args),
+        "bench" => chores::bench::main(args),
         "install" => chores::install::main(args),
         "bundle" => chores::bundle::main(args),
         "probe" => chores::probe::main(),

@@ -8,6 +8,7 @@
 //! 3. The real library: the one that `CL_SHIM_LOADER` names, or `libOpenCL.so.1`.
 
 use std::{
+    cell::Cell,
     env,
     ffi::{CStr, c_char, c_void},
     sync::{LazyLock, OnceLock},
@@ -82,8 +83,20 @@ unsafe extern "system" fn idle_launch(
     if event.is_null() {
         return CL_SUCCESS;
     }
-    // SAFETY: these are the caller's arguments. The event that it asks for has to be a real one.
-    unsafe { exports::clEnqueueMarkerWithWaitList(queue, wait_count, wait_list, event) }
+    // The event has to be a real one. A new one for each launch would cost more than any binding
+    // does, so launches share a marker, which is never released.
+    thread_local!(static SHARED: Cell<Option<(cl_command_queue, cl_event)>> = Cell::default());
+    // SAFETY: these are the caller's arguments, and the shared marker is retained.
+    unsafe {
+        match SHARED.get() {
+            Some((of, marker)) if of == queue && wait_count == 0 => *event = marker,
+            _ => match exports::clEnqueueMarkerWithWaitList(queue, wait_count, wait_list, event) {
+                CL_SUCCESS if wait_count == 0 => SHARED.set(Some((queue, *event))),
+                status => return status,
+            },
+        }
+        exports::clRetainEvent(*event)
+    }
 }
 
 macro_rules! exports {

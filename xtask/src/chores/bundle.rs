@@ -45,7 +45,7 @@ pub fn main(args: &[String]) -> Result<()> {
 }
 
 /// Returns the copy's size.
-fn copy_stripped(from: &Path, to: &Path) -> Result<u64> {
+pub fn copy_stripped(from: &Path, to: &Path) -> Result<u64> {
     process::run(Command::new("strip").arg("-o").arg(to).arg(from))?;
     Ok(fs::metadata(to)?.len())
 }

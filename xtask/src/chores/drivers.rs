@@ -109,6 +109,15 @@ pub fn find(names: &[String]) -> Result<Vec<Driver>> {
     Ok(drivers)
 }
 
+/// The first driver that `names` finds. With no names, all that the system has, so that a program
+/// picks the best device itself.
+pub fn one(names: &[String]) -> Result<Driver> {
+    match names.is_empty().then(Driver::system).flatten() {
+        Some(driver) => Ok(driver),
+        None => Ok(find(names)?.remove(0)),
+    }
+}
+
 fn installed(wanted: impl Fn(&str) -> bool) -> Result<Vec<Driver>> {
     let mut drivers = Vec::new();
     for (index, candidate) in candidates().into_iter().enumerate() {

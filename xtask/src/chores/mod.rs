@@ -1,5 +1,6 @@
 //! Everything that `xtask` does besides generating code.
 
+pub mod bench;
 pub mod bundle;
 mod cargo;
 mod drivers;

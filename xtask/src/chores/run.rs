@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     cargo::{self, Cargo},
-    drivers::{self, Driver},
+    drivers,
 };
 
 pub fn main(mut args: &[String]) -> Result<()> {
@@ -30,11 +30,7 @@ pub fn main(mut args: &[String]) -> Result<()> {
     ensure!(examples.contains(example), "no example is named `{example}`: {}", examples.join(", "));
     let example_args = example_args.strip_prefix(&["--".to_owned()]).unwrap_or(example_args);
 
-    // With every driver in sight, the example picks the best device itself.
-    let driver = match names.is_empty().then(Driver::system).flatten() {
-        Some(driver) => driver,
-        None => drivers::find(&names)?.remove(0),
-    };
+    let driver = drivers::one(&names)?;
     build.extend(["--example", example]);
     let program = Cargo::Plain.build(&build)?.pop().context("cargo built no example")?;
     let status = driver.select(&mut Command::new(program.path)).args(example_args).status()?;

@@ -1,0 +1,82 @@
+//! Transfers from and to ordinary host memory.
+
+use std::cell::{LazyCell, RefCell};
+
+use anyhow::Result;
+
+use crate::{
+    clock::Clock,
+    data::{self, GIB, KIB, MIB, size_name},
+    measure::Work,
+    runner::{Row, Runner},
+    sides::{Side, Sides, contenders},
+    target::Target,
+};
+
+const SIZES: [usize; 11] =
+    [64, 1001, 4 * KIB, 64 * KIB, 300_007, MIB, 4 * MIB, 10_000_019, 32 * MIB, 256 * MIB, GIB];
+
+pub fn rows(sides: &Sides, runner: &mut Runner) {
+    for size in SIZES {
+        let row = |kind| {
+            Row::new(format!("{kind}/{}", size_name(size)))
+                .moves(size)
+                .slow_if(size >= GIB)
+                .needs(size <= sides.max_bytes, "a larger buffer than the device has")
+                .target(Target::NotBehindPeer)
+        };
+        let is_featured = size == 256 * MIB;
+        let with_slice =
+            |kind| row(kind).target_if(is_featured && sides.is_nvidia, Target::TimesPeer(2.0));
+        let bytes = LazyCell::new(|| data::bytes(size));
+        let target = RefCell::new(vec![0; size]);
+        runner.row(with_slice("write"), || Ok(contenders!(sides, writes(&bytes))));
+        runner.row(with_slice("read"), || Ok(contenders!(sides, reads(&bytes, &target))));
+        drop(target);
+        if [64, MIB, 10_000_019, 256 * MIB].contains(&size) {
+            let applies = is_featured && (sides.is_nvidia || sides.is_cpu);
+            let row = row("download").target_if(applies, Target::TimesPeer(3.0));
+            runner.row(row, || Ok(contenders!(sides, downloads(&bytes))));
+        }
+    }
+}
+
+/// A write counts until the data is on the device.
+fn writes<S: Side>(side: &S, bytes: &[u8]) -> Result<impl Work> {
+    let mut buffer = side.zeros::<u8>(bytes.len())?;
+    Ok(move |clock: &mut Clock| {
+        side.fill(&mut buffer, 0u8, bytes.len())?;
+        side.finish()?;
+        clock.time(|_| {
+            side.write(&mut buffer, 0, bytes)?;
+            side.finish()
+        })?;
+        side.check(clock, &buffer, bytes.len(), |index| bytes[index])
+    })
+}
+
+/// All sides read into the same memory.
+fn reads<S: Side>(side: &S, bytes: &[u8], target: &RefCell<Vec<u8>>) -> Result<impl Work> {
+    let buffer = side.upload(bytes)?;
+    side.finish()?;
+    Ok(move |clock: &mut Clock| {
+        let mut target = target.borrow_mut();
+        data::erase(clock, &mut target);
+        clock.time(|_| side.read(&buffer, 0, &mut target))?;
+        data::check_equal(clock, &target, bytes)
+    })
+}
+
+/// Into a new `Vec`.
+fn downloads<S: Side>(side: &S, bytes: &[u8]) -> Result<impl Work> {
+    let buffer = side.upload(bytes)?;
+    side.finish()?;
+    Ok(move |clock: &mut Clock| {
+        let mut values = clock.time(|_| side.download::<u8>(&buffer, bytes.len()))?;
+        data::check_equal(clock, &values, bytes)?;
+        // The next `Vec` may get the same memory.
+        data::erase(clock, &mut values);
+        std::hint::black_box(values);
+        Ok(())
+    })
+}
