@@ -3,6 +3,7 @@
 mod child;
 mod driver;
 mod programs;
+pub mod sample;
 pub mod shim;
 pub mod skip;
 

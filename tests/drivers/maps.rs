@@ -1,0 +1,99 @@
+//! Maps, and what their guards hold off.
+
+use std::{mem, thread};
+
+use cl::{ErrorKind, HostAccess, prelude::*};
+use cl_tests::{Child, assert_error, queue, sample};
+
+#[test]
+fn each_form_of_map_reads_and_writes() -> cl::Result<()> {
+    let queue = queue();
+    let mut buffer = queue.upload(&[1, 2, 3, 4])?;
+    let (whole, tail) = (queue.map(&buffer)?, buffer.slice(2..)?);
+    assert_eq!((&*whole, &*queue.map(&tail)?), (&[1, 2, 3, 4][..], &[3, 4][..]));
+    whole.unmap()?;
+
+    queue.map_mut(&mut buffer)?[0] += 10;
+    let mut guard = queue.enqueue(cmd::map_mut(&mut buffer))?.wait()?;
+    guard[1] += 10;
+    queue.enqueue(cmd::unmap(guard))?.wait()?;
+    let mut tail = buffer.slice_mut(2..)?;
+    // SAFETY: every element is written, and none is read.
+    queue.enqueue(unsafe { cmd::map_discard(&mut tail) })?.wait()?.copy_from_slice(&[7, 8]);
+    drop(queue.enqueue(cmd::map_mut(&mut buffer))?);
+    assert_eq!(queue.download(&buffer)?, [11, 12, 7, 8]);
+    assert_eq!(buffer.map_count()?, 0);
+    Ok(())
+}
+
+#[test]
+fn a_map_can_end_on_another_queue() -> cl::Result<()> {
+    let first = queue();
+    let second = Queue::new(first.context(), first.device())?;
+    let mut buffer = first.zeros::<u8>(3)?;
+    let mut guard = first.map_mut(&mut buffer)?;
+    guard[2] = 5;
+    second.submit(cmd::unmap(guard))?;
+    assert_eq!(first.download(&buffer)?, [0, 0, 5]);
+    Ok(())
+}
+
+#[test]
+fn an_owned_map_can_be_sent_and_gives_its_buffer_back() -> cl::Result<()> {
+    let queue = queue();
+    let mut owned = queue.map_owned(queue.upload(&[1, 2])?)?;
+    let changed = thread::spawn(move || {
+        owned[1] = 9;
+        owned
+    });
+    assert_eq!(queue.download(&changed.join().unwrap().unmap()?)?, [1, 9]);
+
+    let hidden = queue.buffer().host_access(HostAccess::None).upload(&[4])?;
+    let error = assert_error(queue.map_owned(hidden), ErrorKind::Access, &[]);
+    assert_eq!(queue.download(&queue.duplicate(&error.recover::<Buffer<i32>>().unwrap())?)?, [4]);
+    Ok(())
+}
+
+#[test]
+fn only_a_kernel_that_cannot_write_runs_beside_a_map() -> cl::Result<()> {
+    let queue = queue();
+    let program = queue.context().build(sample::SOURCE)?;
+    let (x, mut out) = (queue.upload(&[1, 2])?, queue.zeros::<i32>(2)?);
+    let guard = queue.map(&x)?;
+    // SAFETY: one work-item for each element.
+    unsafe {
+        queue.launch(&program.kernel("sum")?, 2, (&x, &x, &mut out))?;
+        let writing = queue.launch(&program.kernel("add")?, 2, (&x, 1));
+        assert_error(writing, ErrorKind::InUse, &["not `const`", "drop that guard"]);
+    }
+    assert_eq!((&*guard, queue.download(&out)?), (&[1, 2][..], vec![2, 4]));
+    Ok(())
+}
+
+#[test]
+fn a_writable_map_holds_the_whole_buffer() -> cl::Result<()> {
+    let queue = queue();
+    let mut buffer = queue.zeros::<i32>(4)?;
+    let (mut front, mut back) = buffer.split_at_mut(2)?;
+    let guard = queue.map_mut(&mut front)?;
+    assert_error(queue.fill(&mut back, 1), ErrorKind::InUse, &["writing"]);
+    assert_error(queue.map_mut(&mut back), ErrorKind::InUse, &["another view"]);
+    drop(guard);
+    queue.fill(&mut back, 1)?;
+    assert_eq!(queue.download(&buffer)?, [0, 0, 1, 1]);
+    Ok(())
+}
+
+#[test]
+fn a_forgotten_guard_keeps_its_memory_from_all_reuse() {
+    // The leak is the point, so it gets a process of its own.
+    Child::new().env("LSAN_OPTIONS", "detect_leaks=0").run(|| {
+        let queue = queue();
+        let mut buffer = queue.zeros::<i32>(4)?;
+        mem::forget(queue.map_mut(&mut buffer)?);
+        assert_error(queue.download(&buffer), ErrorKind::InUse, &[]);
+        drop(buffer);
+        assert_eq!(queue.context().pooled_bytes(), 0);
+        queue.finish()
+    });
+}

@@ -1,0 +1,130 @@
+//! Global sizes, local sizes and offsets, and the queries about them.
+
+use cl::{ErrorKind, Extension, Local, prelude::*};
+use cl_tests::{assert_error, queue, require, sample::kernel, supported};
+
+/// Each work-item's global id and local size, with two decimal digits to an axis.
+fn ids(queue: &Queue, ids: &Kernel, range: impl Into<NdRange>) -> cl::Result<Vec<[u32; 2]>> {
+    let range = range.into();
+    let mut out = queue.zeros::<[u32; 2]>(range.global_size().iter().product())?;
+    // SAFETY: two numbers for each work-item.
+    unsafe { queue.launch(ids, range, (&mut out,))? };
+    queue.download(&out)
+}
+
+#[test]
+fn a_range_has_up_to_three_axes_a_local_size_and_an_offset() -> cl::Result<()> {
+    let queue = queue();
+    let kernel = kernel(&queue, "ids");
+    let only_ids = |range: NdRange| {
+        ids(&queue, &kernel, range).unwrap().into_iter().map(|[id, _]| id).collect::<Vec<_>>()
+    };
+    assert_eq!(only_ids(3.into()), [0, 1, 2]);
+    assert_eq!(only_ids([2, 2].into()), [0, 1, 100, 101]);
+    assert_eq!(only_ids(NdRange::new(3).local(2).round_up()), [0, 1, 2, 3]);
+    let full = NdRange::new([2, 1, 2]).local([2, 1, 1]).offset([5, 6, 7]);
+    assert_eq!(ids(&queue, &kernel, full)?, [70605, 70606, 80605, 80606].map(|id| [id, 10102]));
+    Ok(())
+}
+
+#[test]
+fn an_empty_range_runs_nothing_but_is_checked() -> cl::Result<()> {
+    let queue = queue();
+    let (add, mut x) = (kernel(&queue, "add"), queue.upload(&[1])?);
+    // SAFETY: there are no work-items.
+    unsafe {
+        queue.launch(&add, 0, (&mut queue.zeros::<i32>(0)?, 1))?;
+        queue.enqueue(cmd::launch(&add, NdRange::new([4, 0]).local([2, 2]), (&mut x, 1)))?.wait()?;
+        assert_error(queue.launch(&add, 0, (&mut x, 1.0)), ErrorKind::Argument, &[]);
+    }
+    assert_eq!(queue.download(&x)?, [1]);
+    Ok(())
+}
+
+#[test]
+fn a_wrong_local_size_gives_both_sizes_and_the_limit() -> cl::Result<()> {
+    let queue = queue();
+    let (kernel, limit) = (kernel(&queue, "ids"), queue.device().max_work_group_size()?);
+    let refused = |range: NdRange, words: &[&str]| {
+        assert_error(ids(&queue, &kernel, range), ErrorKind::WorkSize, words);
+    };
+    let [most, twice, four_times] = [1, 2, 4].map(|times| (times * limit).to_string());
+    refused(NdRange::new(10).local(4), &["ids", "[4]", "[10]", "not divide", "round_up", &most]);
+    refused(NdRange::new(4 * limit).local(2 * limit), &[&twice, &four_times, &most]);
+    refused(NdRange::new([limit, 2]).local([limit, 2]), &["limit", &most]);
+    refused(NdRange::new(4).local(0), &["[0]", "zero"]);
+    refused(NdRange::new([4, 4]).local(2), &["[4, 4]", "[2]", "dimensions"]);
+    refused(NdRange::new(4).offset([1, 1]), &["[4]", "[1, 1]", "dimensions"]);
+    Ok(())
+}
+
+#[test]
+fn a_required_local_size_is_the_default_and_the_only_one() -> cl::Result<()> {
+    let queue = queue();
+    let (fours, mut x) = (kernel(&queue, "fours"), queue.zeros::<i32>(8)?);
+    assert_eq!(fours.compile_work_group_size(queue.device())?, [4, 1, 1]);
+    assert_eq!(fours.suggest_local_size(&queue, 8, (&mut x,))?, NdRange::new(8).local(4));
+    // SAFETY: at most one work-item for each element.
+    unsafe {
+        let other = queue.launch(&fours, NdRange::new(8).local(2), (&mut x,));
+        assert_error(other, ErrorKind::WorkSize, &["[2]", "[4, 1, 1]", "requires"]);
+        assert_error(queue.launch(&fours, 6, (&mut x,)), ErrorKind::WorkSize, &["[4]", "[6]"]);
+        queue.launch(&fours, 8, (&mut x,))?;
+    }
+    assert_eq!(queue.download(&x)?, [4; 8]);
+    Ok(())
+}
+
+#[test]
+fn a_suggested_local_size_can_be_launched() -> cl::Result<()> {
+    let queue = queue();
+    let (kernel, mut unused) = (kernel(&queue, "ids"), queue.zeros::<u32>(2)?);
+    for range in [NdRange::new(96), NdRange::new([6, 10, 3]), NdRange::new(0)] {
+        let suggested = kernel.suggest_local_size(&queue, range, (&mut unused,))?;
+        assert_eq!(suggested.global_size(), range.global_size());
+        let local = suggested.local_size().unwrap();
+        let digits = [0, 1, 2].map(|axis| local.get(axis).unwrap_or(&1) * 100usize.pow(axis as _));
+        let seen = ids(&queue, &kernel, suggested)?;
+        assert!(seen.iter().all(|&[_, group]| group as usize == digits.iter().sum()), "{local:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn work_group_queries_agree_with_the_device() -> cl::Result<()> {
+    let queue = queue();
+    let (reverse, device) = (kernel(&queue, "reverse"), queue.device());
+    let most = reverse.work_group_size(device)?;
+    assert!((1..=device.max_work_group_size()?).contains(&most));
+    assert!((1..=most).contains(&reverse.preferred_work_group_size_multiple(device)?));
+    assert_eq!(reverse.compile_work_group_size(device)?, [0; 3]);
+    assert!(reverse.local_mem_size(device)? < 64 && reverse.private_mem_size(device)? < 1 << 20);
+
+    let mut x = queue.upload(&(0..most as i32).collect::<Vec<_>>())?;
+    let (range, tile) = (NdRange::new(most).local(most), Local::<i32>::new(most));
+    // SAFETY: one work-item for each element, and a tile with room for the group.
+    unsafe { queue.launch(&reverse, range, (&mut x, tile))? };
+    assert!(queue.download(&x)?.into_iter().eq((0..most as i32).rev()));
+    Ok(())
+}
+
+#[test]
+fn sub_group_queries_agree_with_each_other() -> cl::Result<()> {
+    let queue = queue();
+    let (add, device) = (kernel(&queue, "add"), queue.device());
+    // Without sub-groups, each query is an error and no crash.
+    let size = add.max_sub_group_size_for_ndrange(device, &[64]);
+    require!(
+        device.supports(Extension::KHR_SUBGROUPS) || size.is_ok(),
+        "the device has no sub-groups"
+    );
+    assert_eq!(add.sub_group_count_for_ndrange(device, &[64])?, 64usize.div_ceil(size?));
+    assert!(supported!(add.max_num_sub_groups(device)) >= 1);
+    assert_eq!(add.compile_num_sub_groups(device)?, 0);
+    let local: [usize; 1] = add.local_size_for_sub_group_count(device, 1)?;
+    assert_eq!(add.sub_group_count_for_ndrange(device, &local)?, 1);
+    for bad in [&[][..], &[1; 4], &[0], &[usize::MAX; 3]] {
+        assert!(add.sub_group_count_for_ndrange(device, bad).is_err(), "{bad:?}");
+    }
+    Ok(())
+}
