@@ -53,7 +53,8 @@ fn a_fill_takes_any_element_size_at_any_offset() -> cl::Result<()> {
             [(0, 1), (0, 8), (1, 5), (2, 2), (12, 7), (64, 3), (128, 4)].map(|place| (value, place))
         }) {
             let mut bytes = queue.filled(0xEE_u8, start + count * N + 5)?;
-            queue.fill(&mut bytes.slice_mut(start..start + count * N)?.cast::<[u8; N]>()?, value)?;
+            queue
+                .fill(&mut bytes.slice_mut(start..start + count * N)?.cast::<[u8; N]>()?, value)?;
             let expected = [vec![0xEE; start], value.repeat(count), vec![0xEE; 5]].concat();
             assert!(queue.download(&bytes)? == expected, "{count} of {N} bytes at {start}");
         }

@@ -123,7 +123,7 @@ fn a_queue_describes_itself() -> cl::Result<()> {
     assert_eq!(timed.properties()?, CommandQueueProperties::PROFILING_ENABLE);
     assert_ne!(timed, plain);
     let list = supported!(timed.properties_array());
-    assert_eq!(list[..2], [sys::CL_QUEUE_PROPERTIES.into(), sys::CL_QUEUE_PROFILING_ENABLE]);
+    assert_eq!(list[..2], [sys::CL_QUEUE_PROPERTIES as u64, sys::CL_QUEUE_PROFILING_ENABLE]);
     Ok(())
 }
 

@@ -13,7 +13,10 @@ fn a_dropped_buffer_is_reused_and_reads_as_zeros() -> cl::Result<()> {
         assert_eq!(queue.context().pooled_bytes(), len);
         let read_only = queue.buffer().kernel_access(KernelAccess::ReadOnly).zeros::<u8>(len)?;
         let (longer, again) = (queue.zeros::<u8>(len + 1)?, queue.zeros::<u8>(len)?);
-        assert_eq!([read_only.id(), longer.id(), again.id()].map(|i| i == id), [false, false, true]);
+        assert_eq!(
+            [read_only.id(), longer.id(), again.id()].map(|i| i == id),
+            [false, false, true]
+        );
         assert!(queue.download(&again)? == vec![0; len]);
         drop((read_only, longer, again));
         queue.context().trim();

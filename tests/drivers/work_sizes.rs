@@ -34,7 +34,9 @@ fn an_empty_range_runs_nothing_but_is_checked() -> cl::Result<()> {
     // SAFETY: there are no work-items.
     unsafe {
         queue.launch(&add, 0, (&mut queue.zeros::<i32>(0)?, 1))?;
-        queue.enqueue(cmd::launch(&add, NdRange::new([4, 0]).local([2, 2]), (&mut x, 1)))?.wait()?;
+        queue
+            .enqueue(cmd::launch(&add, NdRange::new([4, 0]).local([2, 2]), (&mut x, 1)))?
+            .wait()?;
         assert_error(queue.launch(&add, 0, (&mut x, 1.0)), ErrorKind::Argument, &[]);
     }
     assert_eq!(queue.download(&x)?, [1]);

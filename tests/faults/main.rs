@@ -6,9 +6,12 @@
 mod getters;
 
 mod devices;
+mod driver_calls;
 mod loading;
 mod odd_replies;
+mod pool;
 mod programs;
 mod queries;
 mod replay;
+mod staging;
 mod the_shim;

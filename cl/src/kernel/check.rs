@@ -47,6 +47,12 @@ impl Parameter {
             None => what.into(),
         };
         match (self.kind, self.builtin) {
+            // A bare literal is an `i32` or an `f64`, which is the usual mistake.
+            (Kind::Value, Some(builtin))
+                if builtin.lanes == 1 && builtin.scalar != Scalar::Half =>
+            {
+                format!("a value of type `{0}`, such as `1{0}`", builtin.rust_name())
+            }
             (Kind::Value, Some(builtin)) => format!("a value of type `{}`", builtin.rust_name()),
             (Kind::Value, None) => "a `Pod` value".into(),
             (Kind::Pointer, _) => of("a buffer"),

@@ -190,6 +190,31 @@ impl Kernel {
         Error::check(name, status).map(|()| Some(local).filter(|local| !local.contains(&0)))
     }
 
+    /// A driver would take any handle for one of its own devices.
+    #[inline]
+    pub(crate) fn check_device(&self, device: &Device) -> Result<()> {
+        self.context().check_device(device)?;
+        self.limits(device).map(drop)
+    }
+
+    /// `input` is a local size, a number of sub-groups, or empty.
+    pub(crate) fn check_sub_group_query(&self, device: &Device, input: &[usize]) -> Result<()> {
+        self.check_device(device)?;
+        if device.support().version() >= Version::V2_1 && device.max_num_sub_groups()? == 0 {
+            return Err(device.support().unsupported("sub-groups"));
+        }
+        // Drivers divide by these, and multiply them in 32 bits.
+        if input.len() > 3 || !(1..=i32::MAX as usize).contains(&group_size(input)) {
+            let message = format!(
+                "{input:?} is not the size of a group: it needs up to three numbers, whose product \
+                 is from 1 to {}",
+                i32::MAX
+            );
+            return Err(Error::new(ErrorKind::WorkSize, message));
+        }
+        Ok(())
+    }
+
     #[inline]
     fn limits(&self, device: &Device) -> Result<&Limits> {
         let found = self.instance.facts.limits.iter().find(|limits| limits.device == *device);

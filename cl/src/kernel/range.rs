@@ -161,9 +161,9 @@ impl NdRange {
     pub(super) fn check_shape(&self, address_bits: u32) -> Result<()> {
         for (name, other) in [("local size", &self.local), ("offset", &self.offset)] {
             if other.len > 0 && other.len != self.global.len {
-                return Err(
-                    self.problem(format_args!("has other dimensions than the {name} {other:?}"))
-                );
+                return Err(self.problem(format_args!(
+                    "and the {name} {other:?} differ in their number of dimensions"
+                )));
             }
         }
         let most = usize::MAX >> usize::BITS.saturating_sub(address_bits.max(32));
@@ -173,9 +173,9 @@ impl NdRange {
             self.global.get().iter().zip(self.offset.values).map(|(n, at)| n.checked_add(at));
         if total.is_none() || ends.any(|end| end.is_none_or(|end| end > most)) {
             let offset = &self.offset.values[..self.global.get().len()];
-            return Err(
-                self.problem(format_args!("at the offset {offset:?} is past the limit of {most}"))
-            );
+            return Err(self.problem(format_args!(
+                "at the offset {offset:?} is past the limit of {most} work-items"
+            )));
         }
         Ok(())
     }

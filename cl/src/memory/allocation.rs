@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use super::{Address, Role, Span, pool::Spare, record::Record, sub_buffer::SubBuffers};
+use super::{Address, Role, Span, byte_size, pool::Spare, record::Record, sub_buffer::SubBuffers};
 use crate::{
     Context, Error, ErrorKind, Result,
     handle::{Owned, Raw},
@@ -88,12 +88,22 @@ impl Allocation {
         allocation
     }
 
+    /// The size of `len` elements, if a device of `context` could allocate them.
+    pub(crate) fn size_for<T>(context: &Context, len: usize) -> Result<usize> {
+        Self::check_limit(context, len as u128 * size_of::<T>() as u128)?;
+        byte_size::<T>(len)
+    }
+
     /// Refuses a size that no device of `context` could allocate.
     pub(crate) fn check_size(context: &Context, bytes: usize) -> Result<()> {
+        Self::check_limit(context, bytes as u128)
+    }
+
+    fn check_limit(context: &Context, bytes: u128) -> Result<()> {
         context.state().check()?;
         let facts = context.devices().iter().map(|device| device.facts());
         match facts.max_by_key(|facts| facts.max_alloc) {
-            Some(facts) if bytes as u64 > facts.max_alloc => Err(Error::new(
+            Some(facts) if bytes > facts.max_alloc.into() => Err(Error::new(
                 ErrorKind::OutOfMemory,
                 format!(
                     "cannot allocate {bytes} bytes: the limit for one allocation on {} is {} bytes",

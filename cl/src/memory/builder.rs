@@ -4,11 +4,9 @@ use std::{ffi::c_void, ptr, slice};
 
 use bytemuck::Pod;
 
-use super::{
-    Address, Allocation, Backing, Buffer, DeviceSlice, HostBlock, MemObject, byte_size, pool::Spare,
-};
+use super::{Address, Allocation, Backing, Buffer, DeviceSlice, HostBlock, MemObject, pool::Spare};
 use crate::{
-    Context, Error, Queue, Result, Version,
+    Context, Device, Error, ErrorKind, Queue, Result, Version,
     error::created,
     handle::{Owned, Raw},
     support::Requirement,
@@ -159,20 +157,20 @@ impl<'q> BufferBuilder<'q> {
     pub unsafe fn upload_unchecked<T: Copy + 'static>(&self, data: &[T]) -> Result<Buffer<T>> {
         // SAFETY: the caller promises that there is no padding.
         let bytes =
-            unsafe { slice::from_raw_parts(data.as_ptr().cast(), byte_size::<T>(data.len())?) };
+            unsafe { slice::from_raw_parts(data.as_ptr().cast(), self.size_for::<T>(data.len())?) };
         self.upload_bytes(bytes).map(Buffer::new)
     }
 
     /// Makes the buffer, of `len` zeros.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let mut bytes = Buffer::<u8>::new(self.allocate(byte_size::<T>(len)?, None)?);
+        let mut bytes = Buffer::<u8>::new(self.allocate(self.size_for::<T>(len)?, None)?);
         self.queue.fill(&mut bytes, 0)?;
         Ok(Buffer::new(bytes.into_object()))
     }
 
     /// Makes the buffer, of `len` copies of `value`.
     pub fn filled<T: Pod>(&self, value: T, len: usize) -> Result<Buffer<T>> {
-        let mut buffer = Buffer::new(self.allocate(byte_size::<T>(len)?, None)?);
+        let mut buffer = Buffer::new(self.allocate(self.size_for::<T>(len)?, None)?);
         self.queue.fill(&mut buffer, value).map(|()| buffer)
     }
 
@@ -188,25 +186,40 @@ impl<'q> BufferBuilder<'q> {
     /// # Safety
     /// No element is read before it has been written.
     pub unsafe fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        self.allocate(byte_size::<T>(len)?, None).map(Buffer::new)
+        self.allocate(self.size_for::<T>(len)?, None).map(Buffer::new)
     }
 
-    /// Makes the buffer over the caller's own memory.
+    /// Makes the buffer over the caller's own memory. It is an error unless that is aligned to
+    /// [`Device::mem_base_addr_align`] bits.
     ///
     /// # Safety
-    /// `memory` points to `len` initialised elements, and is aligned to
-    /// [`Device::mem_base_addr_align`](crate::Device::mem_base_addr_align) bits. Nothing else uses
-    /// or frees it until the buffer is [destroyed](MemObject::on_destroyed).
+    /// `memory` points to `len` initialised elements. Nothing else uses or frees it until the
+    /// buffer is [destroyed](MemObject::on_destroyed).
     pub unsafe fn over_host_memory<T: Pod>(&self, memory: *mut T, len: usize) -> Result<Buffer<T>> {
-        let bytes = byte_size::<T>(len)?;
+        let bytes = self.size_for::<T>(len)?;
         if bytes == 0 {
             return self.zeros(0);
         }
-        let flags = self.all_flags() | sys::CL_MEM_USE_HOST_PTR;
+        // PoCL accepts such memory, and crashes in a kernel that uses vectors.
+        for facts in self.queue.context().devices().iter().map(Device::facts) {
+            if !memory.addr().is_multiple_of(facts.base_align) {
+                let message = format!(
+                    "the host memory starts at {memory:?}, and on {} it must start at a multiple \
+                     of {} bytes; `host_backed` allocates such memory",
+                    facts.name, facts.base_align
+                );
+                return Err(Error::new(ErrorKind::Misaligned, message));
+            }
+        }
+        let flags = self.all_flags() & !sys::CL_MEM_ALLOC_HOST_PTR | sys::CL_MEM_USE_HOST_PTR;
         // SAFETY: the caller's promises.
         let object = unsafe { self.create(flags, bytes, memory.cast()) }?;
         let allocation = Allocation::of_object(self.queue.context(), object, bytes, flags);
         Ok(Buffer::new(MemObject::new(allocation)))
+    }
+
+    fn size_for<T>(&self, len: usize) -> Result<usize> {
+        Allocation::size_for::<T>(self.queue.context(), len)
     }
 
     fn all_flags(&self) -> cl_mem_flags {
@@ -300,6 +313,10 @@ impl<'q> BufferBuilder<'q> {
             created("clCreateBufferWithProperties", |status| {
                 sys::clCreateBufferWithProperties(raw, list.as_ptr(), flags, size, host, status)
             })
+        })
+        .map_err(|error| {
+            let kind = error.kind();
+            error.explain(kind, format_args!("cannot allocate {bytes} bytes"))
         })?;
         // SAFETY: the buffer is new, and its one reference is ours.
         Ok(unsafe { Owned::adopt(object, context.state()) })

@@ -4,9 +4,7 @@ use std::{fmt, marker::PhantomData, ops::RangeBounds, sync::Arc};
 
 use bytemuck::Pod;
 
-use super::{
-    Address, Allocation, Backing, HostGuard, HostGuardMut, PAGE, Span, Viewing, byte_size,
-};
+use super::{Address, Allocation, Backing, HostGuard, HostGuardMut, PAGE, Span, Viewing};
 use crate::{Context, Error, ErrorKind, Result, handle::Raw};
 
 /// Page-aligned host memory that the device reaches at full speed. Transfers with it do not block.
@@ -39,7 +37,8 @@ pub struct PinnedViewMut<'a, T>(pub(crate) Span<'a>, PhantomData<fn(T) -> T>);
 impl<T: Pod> Pinned<T> {
     /// Allocates `len` zeros, for transfers in `context`. Pinning is slow, so keep and reuse it.
     pub fn zeros(context: &Context, len: usize) -> Result<Self> {
-        let allocation = Arc::new(allocate(context, byte_size::<T>(len)?, align_of::<T>())?);
+        let bytes = Allocation::size_for::<T>(context, len)?;
+        let allocation = Arc::new(allocate(context, bytes, align_of::<T>())?);
         Ok(Self { allocation, element: PhantomData })
     }
 
@@ -56,7 +55,6 @@ fn allocate(context: &Context, bytes: usize, align: usize) -> Result<Allocation>
         let message = format!("pinned memory is aligned to {PAGE} bytes, not {align}");
         return Err(Error::new(ErrorKind::Misaligned, message));
     }
-    Allocation::check_size(context, bytes)?;
     let block = context.staging().allocate(context, bytes)?;
     // SAFETY: the block has `bytes` bytes, and is ours alone.
     unsafe { block.pointer().write_bytes(0, bytes) };

@@ -46,6 +46,12 @@ struct Shelf {
     crowded_at: usize,
 }
 
+impl Shelf {
+    fn room(&self) -> usize {
+        self.limit.min(self.crowded_at.saturating_sub(self.claimed))
+    }
+}
+
 impl Pool {
     pub(crate) fn new(devices: &[Device]) -> Self {
         let facts = || devices.iter().map(Device::facts);
@@ -79,8 +85,12 @@ impl Pool {
     }
 
     pub(super) fn keep(&self, spare: Spare) {
+        // A release can block, so one that is refused is dropped after the lock.
+        let mut refused = None;
         self.change(|shelf| {
-            if shelf.limit > 0 && spare.bytes <= shelf.limit {
+            if spare.bytes > shelf.room() || shelf.limit == 0 {
+                refused = Some(spare);
+            } else {
                 shelf.pooled += spare.bytes;
                 shelf.spares.push_back(spare);
             }
@@ -141,8 +151,8 @@ impl Pool {
         let mut dropped_after_the_lock = Vec::new();
         let mut shelf = lock(&self.0);
         change(&mut shelf);
-        let room = shelf.limit.min(shelf.crowded_at.saturating_sub(shelf.claimed));
-        while (shelf.pooled > room || shelf.spares.len() > MOST_SPARES)
+        let most = if shelf.limit == 0 { 0 } else { MOST_SPARES };
+        while (shelf.pooled > shelf.room() || shelf.spares.len() > most)
             && let Some(oldest) = shelf.spares.pop_front()
         {
             shelf.pooled -= oldest.bytes;

@@ -47,6 +47,7 @@ impl Span<'_> {
     fn elements(self, start: Bound<usize>, end: Bound<usize>, size: usize) -> Result<Self> {
         let len = self.bytes / size;
         // Wide enough for one past `usize::MAX`.
+        let end_bound = end;
         let start = match start {
             Bound::Included(start) => start as u128,
             Bound::Excluded(start) => start as u128 + 1,
@@ -58,7 +59,16 @@ impl Span<'_> {
             Bound::Unbounded => len as u128,
         };
         if start > end || end > len as u128 {
-            let message = format!("the range {start}..{end} is out of bounds for length {len}");
+            let range = match end_bound {
+                Bound::Included(last) => format!("{start}..={last}"),
+                Bound::Excluded(end) => format!("{start}..{end}"),
+                Bound::Unbounded => format!("{start}.."),
+            };
+            let message = if start.max(end) > len as u128 {
+                format!("the range {range} is out of bounds for length {len}")
+            } else {
+                format!("the range {range}, of memory with length {len}, starts after it ends")
+            };
             return Err(Error::new(ErrorKind::OutOfBounds, message));
         }
         let (start, count) = (start as usize, (end - start) as usize);
@@ -71,12 +81,12 @@ impl Span<'_> {
         let (name, size, align) = (type_name::<U>(), size_of::<U>(), align_of::<U>());
         if !self.bytes.is_multiple_of(size) {
             let message =
-                format!("{} bytes are no whole number of `{name}`, which takes {size}", self.bytes);
+                format!("{} bytes cannot be split into `{name}`s of {size} bytes each", self.bytes);
             return Err(Error::new(ErrorKind::OutOfBounds, message));
         }
         if !self.address().position().is_multiple_of(align) {
             let message = format!(
-                "`{name}` needs an alignment of {align} bytes, which byte {} of this memory lacks",
+                "the view starts at byte {}, but a `{name}` must start at a multiple of {align}",
                 self.offset
             );
             return Err(Error::new(ErrorKind::Misaligned, message));

@@ -7,7 +7,7 @@ use std::{
 
 use super::Span;
 use crate::{
-    Device, Error, ErrorKind, Result,
+    Context, Device, Error, ErrorKind, Result,
     error::created,
     handle::Owned,
     info,
@@ -42,8 +42,11 @@ impl Span<'_> {
         let kind = sys::CL_BUFFER_CREATE_TYPE_REGION;
         // SAFETY: `root` is a whole buffer, the region is inside it, and the new reference is ours.
         let object = unsafe {
-            let raw = created("clCreateSubBuffer", |status| {
-                sys::clCreateSubBuffer(root, 0, kind, (&raw const region).cast(), status)
+            // This may be the first use of `root`, at which some drivers allocate.
+            let raw = Context::retry_with_room(|| {
+                created("clCreateSubBuffer", |status| {
+                    sys::clCreateSubBuffer(root, 0, kind, (&raw const region).cast(), status)
+                })
             })?;
             Owned::adopt(raw, self.allocation.context.state())
         };

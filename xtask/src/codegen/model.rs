@@ -230,6 +230,8 @@ pub struct QueryFunction {
     pub takes_input: bool,
     /// What says whether a query may be asked.
     pub support: Expr,
+    /// What refuses parameters that must not reach the driver.
+    pub check: Option<Expr>,
     /// What the command needs, if it is past the baseline.
     pub requirement: Option<Origin>,
     /// The extension's command, for versions that lack this one.

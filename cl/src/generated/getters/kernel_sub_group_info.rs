@@ -26,6 +26,8 @@ impl Kernel {
             extensions: &[],
         };
         device.support().require(&needs)?;
+        let input: &[usize] = &[count];
+        self.check_sub_group_query(device, input)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -35,7 +37,7 @@ impl Kernel {
                     .sub_group_query(
                         device,
                         sys::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT,
-                        &[count],
+                        input,
                     ),
             )
         }
@@ -51,12 +53,14 @@ impl Kernel {
             extensions: &[],
         };
         device.support().require(&needs)?;
+        let input: &[usize] = &[];
+        self.check_sub_group_query(device, input)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
                 "clGetKernelSubGroupInfo",
                 "CL_KERNEL_MAX_NUM_SUB_GROUPS",
-                self.sub_group_query(device, sys::CL_KERNEL_MAX_NUM_SUB_GROUPS, &[]),
+                self.sub_group_query(device, sys::CL_KERNEL_MAX_NUM_SUB_GROUPS, input),
             )
         }
     }
@@ -71,12 +75,19 @@ impl Kernel {
             extensions: &[],
         };
         device.support().require(&needs)?;
+        let input: &[usize] = &[];
+        self.check_sub_group_query(device, input)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
                 "clGetKernelSubGroupInfo",
                 "CL_KERNEL_COMPILE_NUM_SUB_GROUPS",
-                self.sub_group_query(device, sys::CL_KERNEL_COMPILE_NUM_SUB_GROUPS, &[]),
+                self
+                    .sub_group_query(
+                        device,
+                        sys::CL_KERNEL_COMPILE_NUM_SUB_GROUPS,
+                        input,
+                    ),
             )
         }
     }
@@ -96,6 +107,8 @@ impl Kernel {
             extensions: &[Extension::KHR_SUBGROUPS],
         };
         device.support().require(&needs)?;
+        let input: &[usize] = local_size;
+        self.check_sub_group_query(device, input)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -105,7 +118,7 @@ impl Kernel {
                     .sub_group_query(
                         device,
                         sys::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
-                        local_size,
+                        input,
                     ),
             )
         }
@@ -126,6 +139,8 @@ impl Kernel {
             extensions: &[Extension::KHR_SUBGROUPS],
         };
         device.support().require(&needs)?;
+        let input: &[usize] = local_size;
+        self.check_sub_group_query(device, input)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -135,7 +150,7 @@ impl Kernel {
                     .sub_group_query(
                         device,
                         sys::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE,
-                        local_size,
+                        input,
                     ),
             )
         }
@@ -151,6 +166,8 @@ impl Kernel {
             extensions: &[Extension::INTEL_REQUIRED_SUBGROUP_SIZE],
         };
         device.support().require(&needs)?;
+        let input: &[usize] = &[];
+        self.check_sub_group_query(device, input)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -160,7 +177,7 @@ impl Kernel {
                     .sub_group_query(
                         device,
                         sys::CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL,
-                        &[],
+                        input,
                     ),
             )
         }
@@ -184,6 +201,7 @@ impl Kernel {
             extensions: &[Extension::KHR_SUBGROUPS],
         };
         device.support().require(&needs)?;
+        self.check_sub_group_query(device, input)?;
         // SAFETY: any reply is valid as bytes.
         unsafe {
             info::get(

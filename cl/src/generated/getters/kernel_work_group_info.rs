@@ -14,6 +14,7 @@ impl Kernel {
     #[doc(alias = "CL_KERNEL_WORK_GROUP_SIZE")]
     #[inline]
     pub fn work_group_size(&self, device: &Device) -> Result<usize> {
+        self.check_device(device)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -28,6 +29,7 @@ impl Kernel {
     #[doc(alias = "CL_KERNEL_COMPILE_WORK_GROUP_SIZE")]
     #[inline]
     pub fn compile_work_group_size(&self, device: &Device) -> Result<[usize; 3]> {
+        self.check_device(device)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -42,6 +44,7 @@ impl Kernel {
     #[doc(alias = "CL_KERNEL_LOCAL_MEM_SIZE")]
     #[inline]
     pub fn local_mem_size(&self, device: &Device) -> Result<u64> {
+        self.check_device(device)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -56,6 +59,7 @@ impl Kernel {
     #[doc(alias = "CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE")]
     #[inline]
     pub fn preferred_work_group_size_multiple(&self, device: &Device) -> Result<usize> {
+        self.check_device(device)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -74,6 +78,7 @@ impl Kernel {
     #[doc(alias = "CL_KERNEL_PRIVATE_MEM_SIZE")]
     #[inline]
     pub fn private_mem_size(&self, device: &Device) -> Result<u64> {
+        self.check_device(device)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -88,6 +93,7 @@ impl Kernel {
     #[doc(alias = "CL_KERNEL_GLOBAL_WORK_SIZE")]
     #[inline]
     pub fn global_work_size(&self, device: &Device) -> Result<[usize; 3]> {
+        self.check_device(device)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -108,6 +114,7 @@ impl Kernel {
             extensions: &[Extension::INTEL_REQUIRED_SUBGROUP_SIZE],
         };
         device.support().require(&needs)?;
+        self.check_device(device)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -131,6 +138,7 @@ impl Kernel {
             extensions: &[Extension::INTEL_KERNEL_ALLOCATIONS_INFO],
         };
         device.support().require(&needs)?;
+        self.check_device(device)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -151,6 +159,7 @@ impl Kernel {
         device: &Device,
         name: sys::cl_kernel_work_group_info,
     ) -> Result<Vec<u8>> {
+        self.check_device(device)?;
         // SAFETY: any reply is valid as bytes.
         unsafe {
             info::get(

@@ -14,6 +14,7 @@ impl Program {
     #[doc(alias = "CL_PROGRAM_BUILD_STATUS")]
     #[inline]
     pub fn build_status(&self, device: &Device) -> Result<BuildStatus> {
+        self.context().check_device(device)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -28,6 +29,7 @@ impl Program {
     #[doc(alias = "CL_PROGRAM_BUILD_OPTIONS")]
     #[inline]
     pub fn build_options(&self, device: &Device) -> Result<String> {
+        self.context().check_device(device)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -42,6 +44,7 @@ impl Program {
     #[doc(alias = "CL_PROGRAM_BINARY_TYPE")]
     #[inline]
     pub fn binary_type(&self, device: &Device) -> Result<ProgramBinaryType> {
+        self.context().check_device(device)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -62,6 +65,7 @@ impl Program {
             extensions: &[],
         };
         device.support().require(&needs)?;
+        self.context().check_device(device)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
@@ -86,6 +90,7 @@ impl Program {
         device: &Device,
         name: sys::cl_program_build_info,
     ) -> Result<Vec<u8>> {
+        self.context().check_device(device)?;
         // SAFETY: any reply is valid as bytes.
         unsafe {
             info::get(

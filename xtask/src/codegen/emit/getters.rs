@@ -79,9 +79,10 @@ impl Emitter<'_> {
             Some(syn::PatType { pat, .. }) => quote!(&[#pat]),
             None => quote!(&[]),
         };
-        let call = self.call(&self.number(query), &input);
+        let input = self.function.takes_input.then(|| quote!(let input: &[usize] = #input;));
+        let (guard, call) = (self.guard(), self.call(&self.number(query)));
         let safety = safety("the reply has this type.");
-        quote!(#check #safety unsafe { info::#reader(#command, #what, #extra #call) })
+        quote!(#check #input #guard #safety unsafe { info::#reader(#command, #what, #extra #call) })
     }
 
     fn by_number(&self) -> TokenStream {
@@ -99,7 +100,7 @@ impl Emitter<'_> {
             let message = format!("{} cannot be asked by number: the driver reads its reply", query.c_names[0]);
             quote!(if name == #number { return Err(Error::new(ErrorKind::InvalidInput, #message)); })
         });
-        let call = self.call(&quote!(name), &quote!(input));
+        let (guard, call) = (self.guard(), self.call(&quote!(name)));
         let safety = safety("any reply is valid as bytes.");
         quote! {
             #doc
@@ -107,6 +108,7 @@ impl Emitter<'_> {
             #[inline]
             pub fn #name(&self, #(#parameters,)* name: sys::#name_type, #input) -> Result<Vec<u8>> {
                 #check
+                #guard
                 #(#refusals)*
                 #safety
                 unsafe { info::get(#command, "the query", #call) }
@@ -195,10 +197,14 @@ impl Emitter<'_> {
         })
     }
 
-    fn call(&self, number: &TokenStream, input: &TokenStream) -> TokenStream {
+    fn guard(&self) -> Option<TokenStream> {
+        self.function.check.as_ref().map(|check| quote!(#check?;))
+    }
+
+    fn call(&self, number: &TokenStream) -> TokenStream {
         let name = self.method("query");
         let arguments = self.function.parameters.iter().map(|parameter| &parameter.pat);
-        let input = self.function.takes_input.then_some(input);
+        let input = self.function.takes_input.then(|| quote!(input));
         quote!(self.#name(#(#arguments,)* #number, #input))
     }
 

@@ -188,6 +188,7 @@ pub struct QueryFunction {
     pub parameters: Vec<Rust<syn::PatType>>,
     pub arguments: Option<Vec<Rust<syn::Expr>>>,
     pub support: Option<Rust<syn::Expr>>,
+    pub check: Option<Rust<syn::Expr>>,
     #[serde(default)]
     pub takes_input: bool,
     pub fallback: Option<String>,

@@ -75,6 +75,7 @@ impl Resolver<'_> {
                 None => vec![parse_quote!(self.raw())],
             },
             takes_input: row.takes_input,
+            check: row.check.clone().map(|check| check.0),
             support: row
                 .support
                 .clone()

@@ -1,0 +1,11 @@
+// says: is not a size in one, two or three dimensions
+use cl::prelude::*;
+
+unsafe fn launch(queue: &Queue, kernel: &Kernel) -> cl::Result<()> {
+    unsafe {
+        queue.launch(kernel, 64u32, ())?;
+        queue.launch(kernel, [1usize; 4], ())
+    }
+}
+
+fn main() {}

@@ -1,0 +1,149 @@
+//! Staged transfers. Only a discrete device gets them, so the driver poses as one.
+
+use std::thread;
+
+use cl::{ErrorKind, prelude::*, sys};
+use cl_tests::{
+    Driver, assert_error, queue, require,
+    sample::{noise, round_trip, transfer_sizes},
+    shim::{self, Call, Shim},
+};
+
+const MOST_STAGING: u64 = 44 << 20;
+
+/// Runs `body` on a discrete device, and again on one whose waits are polled.
+fn on_discrete(body: impl Fn(&Shim, Queue) -> cl::Result<()>) {
+    for nvidia in [false, true] {
+        shim::run(|shim| {
+            shim.reply(sys::CL_DEVICE_TYPE, sys::CL_DEVICE_TYPE_GPU.to_ne_bytes());
+            shim.reply(sys::CL_DEVICE_HOST_UNIFIED_MEMORY, 0u32.to_ne_bytes());
+            if nvidia {
+                shim.reply(sys::CL_PLATFORM_NAME, "NVIDIA CUDA\0");
+            }
+            let queue = queue();
+            // Spares would count as staging memory.
+            queue.context().set_pool_limit(0);
+            body(shim, queue)
+        });
+    }
+}
+
+fn pinned_bytes(calls: &[Call]) -> u64 {
+    let made = calls.iter().filter(|call| call.name() == "clCreateBuffer");
+    let pinned = made.filter(|call| call.arg("flags") & sys::CL_MEM_ALLOC_HOST_PTR != 0);
+    pinned.map(|call| call.arg("size")).sum()
+}
+
+#[test]
+fn every_size_arrives_whole_through_bounded_memory() {
+    on_discrete(|shim, queue| {
+        // A simulator fills one byte at a time.
+        let slow = queue.device().name()?.contains("Oclgrind");
+        let mut sizes = transfer_sizes().into_iter().filter(|&len| !slow || len < 2 << 20);
+        let (result, calls) = shim.record(|| sizes.try_for_each(|len| round_trip(&queue, len, 1)));
+        result?;
+        assert!((1..=2 * MOST_STAGING).contains(&pinned_bytes(&calls)));
+        let transfers = ["clEnqueueReadBuffer", "clEnqueueWriteBuffer"];
+        let mut transfers = calls.iter().filter(|call| transfers.contains(&call.name()));
+        assert!(transfers.all(|call| call.arg("size") <= 8 << 20));
+        queue.finish()?;
+        queue.context().trim();
+        assert!(shim.live().iter().all(|object| object.kind != "cl_mem"));
+        Ok(())
+    });
+}
+
+#[test]
+fn many_threads_share_the_staging_memory() {
+    on_discrete(|shim, shared| {
+        require!(!shared.device().name()?.contains("Oclgrind"), "Oclgrind is not thread-safe");
+        let ((), calls) = shim.record(|| {
+            thread::scope(|scope| {
+                for seed in 0..16 {
+                    let own = Queue::new(shared.context(), shared.device()).unwrap();
+                    let queue = if seed % 2 == 0 { shared.clone() } else { own };
+                    let sizes = [77, 5_001, 70_001, 2_000_001].into_iter();
+                    scope.spawn(move || {
+                        sizes.for_each(|len| round_trip(&queue, len, seed).unwrap())
+                    });
+                }
+            });
+        });
+        // Without the bound, each thread would pin three blocks of 1 MiB.
+        assert!((1..MOST_STAGING / 2).contains(&pinned_bytes(&calls)));
+        Ok(())
+    });
+}
+
+#[test]
+fn chunks_keep_their_order_on_an_out_of_order_queue() {
+    require!(Driver::current() != Driver::Rusticl, "rusticl has no out-of-order queues");
+    on_discrete(|_, plain| {
+        let queue = Queue::builder(plain.context(), plain.device()).out_of_order(true).build()?;
+        [5, 70_001, 1_500_001].into_iter().try_for_each(|len| round_trip(&queue, len, 2))
+    });
+}
+
+#[test]
+fn a_transfer_goes_directly_when_nothing_can_be_pinned() {
+    on_discrete(|shim, queue| {
+        let data = noise(1_500_001, 3);
+        let mut buffer = queue.zeros::<u8>(data.len())?;
+        shim.fail("clCreateBuffer", sys::CL_MEM_OBJECT_ALLOCATION_FAILURE);
+        queue.write(&mut buffer, &data)?;
+        shim.fail("clEnqueueMapBuffer", sys::CL_MAP_FAILURE);
+        assert!(queue.download(&buffer)? == data);
+        assert_eq!(shim.failed_calls().len(), 2);
+        assert_eq!(["clEnqueueWriteBuffer", "clEnqueueReadBuffer"].map(|f| shim.count(f)), [1, 1]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_refused_chunk_is_an_error_and_the_next_transfer_works() {
+    on_discrete(|shim, queue| {
+        let data = noise(1_500_001, 4);
+        let mut buffer = queue.zeros::<u8>(data.len())?;
+        for chunk in 0..4 {
+            shim.fail_nth("clEnqueueWriteBuffer", chunk, sys::CL_INVALID_VALUE);
+            assert_error(queue.write(&mut buffer, &data), ErrorKind::Driver, &["WriteBuffer"]);
+            shim.fail_nth("clEnqueueReadBuffer", chunk, sys::CL_INVALID_VALUE);
+            assert_error(queue.download(&buffer), ErrorKind::Driver, &["ReadBuffer"]);
+            round_trip(&queue, data.len(), chunk as u64)?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_chunk_that_fails_after_it_was_accepted_never_reads_as_data() {
+    on_discrete(|shim, _| {
+        let data = noise(1_500_001, 5);
+        // Five chunks go each way.
+        for command in 0..10 {
+            let queue = queue();
+            let mut buffer = queue.upload(&data)?;
+            queue.finish()?;
+            shim.fail_nth_command(command);
+            let result = queue.write(&mut buffer, &data).and_then(|()| queue.download(&buffer));
+            assert_error(result, ErrorKind::CommandFailed, &[]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn pinned_memory_moves_without_staging() {
+    on_discrete(|shim, queue| {
+        let data = noise(1_500_001, 6);
+        let from = cl::Pinned::from_slice(queue.context(), &data)?;
+        let mut to = cl::Pinned::zeros(queue.context(), data.len())?;
+        let mut buffer = queue.zeros::<u8>(data.len())?;
+        queue.submit(cmd::write(&mut buffer, &from))?;
+        drop(from);
+        queue.submit(cmd::read(&buffer, &mut to))?;
+        assert!(*to.host()? == data);
+        assert_eq!(["clEnqueueWriteBuffer", "clEnqueueReadBuffer"].map(|f| shim.count(f)), [1, 1]);
+        Ok(())
+    });
+}
