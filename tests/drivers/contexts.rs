@@ -77,8 +77,9 @@ fn a_device_from_outside_the_context_is_an_error() {
         let (context, wrong) = (Context::new(&inside)?, ErrorKind::WrongContext);
         assert_error(Queue::new(&context, &outside), wrong, &["not in the context"]);
         let add = sample::kernel(&Queue::new(&context, &inside)?, "add");
-        assert!(add.work_group_size(&outside).is_err());
-        assert!(add.max_num_sub_groups(&outside).is_err());
+        assert_error(add.work_group_size(&outside), wrong, &["not in the context"]);
+        assert_error(add.max_num_sub_groups(&outside), wrong, &["not in the context"]);
+        assert_error(add.program().build_status(&outside), wrong, &["not in the context"]);
 
         let both = Context::builder([&inside, &outside]).build()?;
         let program = both.program().source(sample::SOURCE).devices(&[inside]).build()?;
@@ -188,7 +189,9 @@ fn a_kernel_enqueues_to_a_queue_on_the_device() -> cl::Result<()> {
     on_device.make_default()?;
     assert_eq!(queue.device_default()?.as_ref(), Some(&on_device));
     assert!(on_device.size()? > 0 && on_device.device() == queue.device());
-    assert_error(builder().build_on_device(Some(u32::MAX)), ErrorKind::OutOfMemory, &["limit"]);
+    if let Some(size) = queue.device().queue_on_device_max_size()?.checked_add(1) {
+        assert_error(builder().build_on_device(Some(size)), ErrorKind::OutOfMemory, &["limit"]);
+    }
     // SAFETY: the handle is valid.
     let adopted = unsafe { Queue::retain_raw(on_device.as_raw()) };
     assert_error(adopted, ErrorKind::InvalidInput, &["DeviceQueue"]);

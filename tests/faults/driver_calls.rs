@@ -329,15 +329,19 @@ fn another_librarys_objects_are_adopted_or_retained_and_the_counts_balance() {
             let queue = sys::clCreateCommandQueue(context, id, 0, none.cast());
             let buffer = sys::clCreateBuffer(context, 0, 4, none, none.cast());
             let program = kernel(&Queue::retain_raw(queue)?, "add").program().clone();
-            let add = sys::clCreateKernel(program.as_raw(), c"add".as_ptr(), none.cast());
+            let raw_program = program.as_raw();
+            sys::clRetainProgram(raw_program);
+            drop(program);
+            let add = sys::clCreateKernel(raw_program, c"add".as_ptr(), none.cast());
             drop((Context::retain_raw(context)?, Kernel::retain_raw(add)?));
-            drop((Buffer::<i32>::retain_raw(buffer)?, program));
+            drop(Buffer::<i32>::retain_raw(buffer)?);
             let handles = [context.cast(), queue.cast(), buffer.cast(), add.cast()];
             assert_eq!(handles.map(references), [1; 4]);
 
             let (queue, mut x) = (Queue::from_raw(queue)?, Buffer::<i32>::from_raw(buffer)?);
             let (add, context) = (Kernel::from_raw(add)?, Context::from_raw(context)?);
             assert_eq!(handles.map(references), [1; 4]);
+            sys::clReleaseProgram(raw_program);
             assert_eq!([queue.context(), x.context(), add.context()], [&context; 3]);
             queue.fill(&mut x, 1)?;
             queue.launch(&add, 1, (&mut x, 2))?;

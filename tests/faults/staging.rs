@@ -133,6 +133,15 @@ fn a_chunk_that_fails_after_it_was_accepted_never_reads_as_data() {
 }
 
 #[test]
+fn memory_whose_pinning_failed_is_not_used() {
+    on_discrete(|shim, queue| {
+        shim.fail_command("clEnqueueMapBuffer");
+        assert_error(cl::Pinned::<u8>::zeros(queue.context(), 9), ErrorKind::CommandFailed, &[]);
+        Ok(())
+    });
+}
+
+#[test]
 fn pinned_memory_moves_without_staging() {
     on_discrete(|shim, queue| {
         let data = noise(1_500_001, 6);

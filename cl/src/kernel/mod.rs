@@ -33,7 +33,7 @@ pub(crate) use self::{
     signature::ParameterInfo,
 };
 use crate::{
-    Context, Program, Result,
+    Context, Error, ErrorCode, ErrorKind, Program, Result,
     handle::{Owned, take_over},
     info,
     support::Support,
@@ -157,7 +157,7 @@ impl Kernel {
         unsafe { take_over(raw, Self::retain_raw(raw)) }
     }
 
-    /// Shares a kernel with its present owner.
+    /// Shares a kernel with its present owner, who must still hold its program on some drivers.
     ///
     /// # Safety
     /// `raw` is a valid kernel from the loaded library. No other owner, be it a `Kernel`, sets its
@@ -169,7 +169,8 @@ impl Kernel {
         let (program, name, handle) = unsafe {
             let ask = |name| move |size, to, ret| sys::clGetKernelInfo(raw, name, size, to, ret);
             let program: Program =
-                info::get(FUNCTION, "CL_KERNEL_PROGRAM", ask(sys::CL_KERNEL_PROGRAM))?;
+                info::get(FUNCTION, "CL_KERNEL_PROGRAM", ask(sys::CL_KERNEL_PROGRAM))
+                    .map_err(released_program)?;
             let name: String =
                 info::get(FUNCTION, "CL_KERNEL_FUNCTION_NAME", ask(sys::CL_KERNEL_FUNCTION_NAME))?;
             let handle = Owned::retain(raw, program.context().state())?;
@@ -194,6 +195,14 @@ impl Kernel {
     pub(crate) fn support(&self) -> &Support {
         self.context().support()
     }
+}
+
+/// Intel's driver disowns a program at its last release, although its kernels live on.
+fn released_program(error: Error) -> Error {
+    if error.code() != Some(ErrorCode::INVALID_PROGRAM) {
+        return error;
+    }
+    error.explain(ErrorKind::InvalidInput, "adopt a kernel before its program is released")
 }
 
 info::handle_reply!(Kernel: sys::cl_kernel);

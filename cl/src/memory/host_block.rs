@@ -8,7 +8,7 @@ use std::{
 
 use super::byte_size;
 use crate::{
-    Error, ErrorKind, Result,
+    Error, ErrorKind, Event, Result,
     error::created,
     handle::{Owned, Raw},
     queue::QueueState,
@@ -60,32 +60,25 @@ impl HostBlock {
     }
 
     fn mapped(queue: Arc<QueueState>, bytes: usize) -> Result<Self> {
-        let (context, none) = (queue.context(), ptr::null_mut());
-        // SAFETY: the flag needs no host pointer, the new reference is ours, and the map is of the
-        // whole buffer and blocks.
-        let (object, mapped) = unsafe {
+        let (context, none, mut event) = (queue.context(), ptr::null_mut(), ptr::null_mut());
+        // SAFETY: the flag needs no host pointer, the map is of the whole buffer, and the new
+        // references are ours.
+        let (object, mapped, event) = unsafe {
             let raw = created("clCreateBuffer", |status| {
                 sys::clCreateBuffer(context.raw(), sys::CL_MEM_ALLOC_HOST_PTR, bytes, none, status)
             })?;
             let object = Owned::adopt(raw, context);
             let (map, flags) = (sys::clEnqueueMapBuffer, sys::CL_MAP_READ | sys::CL_MAP_WRITE);
+            let (on, blocks, no_waits) = (queue.raw(), sys::CL_TRUE, ptr::null());
             let mapped = created("clEnqueueMapBuffer", |status| {
-                map(
-                    queue.raw(),
-                    raw,
-                    sys::CL_TRUE,
-                    flags,
-                    0,
-                    bytes,
-                    0,
-                    ptr::null(),
-                    none.cast(),
-                    status,
-                )
+                map(on, raw, blocks, flags, 0, bytes, 0, no_waits, &raw mut event, status)
             })?;
-            (object, Raw(mapped.cast()))
+            let event = created("clEnqueueMapBuffer", |_| event)?;
+            (object, Raw(mapped.cast()), Event::enqueued(event, &queue))
         };
-        Ok(Self { pointer: mapped, source: Source::Driver { object, mapped, queue } })
+        let block = Self { pointer: mapped, source: Source::Driver { object, mapped, queue } };
+        // A blocking map gives a pointer even if it failed.
+        event.wait().map(|()| block)
     }
 
     pub(crate) fn pointer(&self) -> *mut u8 {

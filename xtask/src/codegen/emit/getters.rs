@@ -79,8 +79,12 @@ impl Emitter<'_> {
             Some(syn::PatType { pat, .. }) => quote!(&[#pat]),
             None => quote!(&[]),
         };
-        let input = self.function.takes_input.then(|| quote!(let input: &[usize] = #input;));
-        let (guard, call) = (self.guard(), self.call(&self.number(query)));
+        let (mut number, guard) = (self.number(query), self.guard());
+        let input = self.function.takes_input.then(|| {
+            let number = std::mem::replace(&mut number, quote!(name));
+            quote!(let name = #number; let input: &[usize] = #input;)
+        });
+        let call = self.call(&number);
         let safety = safety("the reply has this type.");
         quote!(#check #input #guard #safety unsafe { info::#reader(#command, #what, #extra #call) })
     }
