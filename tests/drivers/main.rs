@@ -1,21 +1,21 @@
 //! Tests on a real driver, with a module for each topic. One program, because linking is slow.
 
+mod allocations;
 mod arrays;
+mod buffers;
 mod cache;
 mod clinfo;
-mod devices;
-mod harness;
-mod programs;
-mod replay;
-mod serialized;
-mod types;
-mod allocations;
-mod buffers;
 mod contexts;
+mod devices;
 mod first_program;
 mod foreign;
+mod harness;
 mod kernels;
 mod maps;
 mod pool;
+mod programs;
+mod replay;
+mod serialized;
 mod thread_safety;
+mod types;
 mod work_sizes;

@@ -198,15 +198,26 @@ impl Kernel {
     }
 
     /// `input` is a local size, a number of sub-groups, or empty.
-    pub(crate) fn check_sub_group_query(&self, device: &Device, name: sys::cl_kernel_sub_group_info, input: &[usize]) -> Result<()> {
+    pub(crate) fn check_sub_group_query(
+        &self,
+        device: &Device,
+        name: sys::cl_kernel_sub_group_info,
+        input: &[usize],
+    ) -> Result<()> {
         self.check_device(device)?;
         if device.support().version() >= Version::V2_1 && device.max_num_sub_groups()? == 0 {
             return Err(device.support().unsupported("sub-groups"));
         }
-        let with_input = [sys::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, sys::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, sys::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT];
+        let with_input = [
+            sys::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
+            sys::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE,
+            sys::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT,
+        ];
         let least = usize::from(with_input.contains(&name));
         // Drivers answer for sizes that no group can have.
-        if !(least..=3).contains(&input.len()) || !(1..=i32::MAX as usize).contains(&group_size(input)) {
+        if !(least..=3).contains(&input.len())
+            || !(1..=i32::MAX as usize).contains(&group_size(input))
+        {
             let message = format!(
                 "{input:?} is not the size of a group: it needs one to three numbers, whose product \
                  is from 1 to {}",

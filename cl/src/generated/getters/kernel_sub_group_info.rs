@@ -26,19 +26,15 @@ impl Kernel {
             extensions: &[],
         };
         device.support().require(&needs)?;
+        let name = sys::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT;
         let input: &[usize] = &[count];
-        self.check_sub_group_query(device, input)?;
+        self.check_sub_group_query(device, name, input)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
                 "clGetKernelSubGroupInfo",
                 "CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT",
-                self
-                    .sub_group_query(
-                        device,
-                        sys::CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT,
-                        input,
-                    ),
+                self.sub_group_query(device, name, input),
             )
         }
     }
@@ -53,14 +49,15 @@ impl Kernel {
             extensions: &[],
         };
         device.support().require(&needs)?;
+        let name = sys::CL_KERNEL_MAX_NUM_SUB_GROUPS;
         let input: &[usize] = &[];
-        self.check_sub_group_query(device, input)?;
+        self.check_sub_group_query(device, name, input)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
                 "clGetKernelSubGroupInfo",
                 "CL_KERNEL_MAX_NUM_SUB_GROUPS",
-                self.sub_group_query(device, sys::CL_KERNEL_MAX_NUM_SUB_GROUPS, input),
+                self.sub_group_query(device, name, input),
             )
         }
     }
@@ -75,19 +72,15 @@ impl Kernel {
             extensions: &[],
         };
         device.support().require(&needs)?;
+        let name = sys::CL_KERNEL_COMPILE_NUM_SUB_GROUPS;
         let input: &[usize] = &[];
-        self.check_sub_group_query(device, input)?;
+        self.check_sub_group_query(device, name, input)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
                 "clGetKernelSubGroupInfo",
                 "CL_KERNEL_COMPILE_NUM_SUB_GROUPS",
-                self
-                    .sub_group_query(
-                        device,
-                        sys::CL_KERNEL_COMPILE_NUM_SUB_GROUPS,
-                        input,
-                    ),
+                self.sub_group_query(device, name, input),
             )
         }
     }
@@ -107,19 +100,15 @@ impl Kernel {
             extensions: &[Extension::KHR_SUBGROUPS],
         };
         device.support().require(&needs)?;
+        let name = sys::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE;
         let input: &[usize] = local_size;
-        self.check_sub_group_query(device, input)?;
+        self.check_sub_group_query(device, name, input)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
                 "clGetKernelSubGroupInfo",
                 "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE",
-                self
-                    .sub_group_query(
-                        device,
-                        sys::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
-                        input,
-                    ),
+                self.sub_group_query(device, name, input),
             )
         }
     }
@@ -139,19 +128,15 @@ impl Kernel {
             extensions: &[Extension::KHR_SUBGROUPS],
         };
         device.support().require(&needs)?;
+        let name = sys::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE;
         let input: &[usize] = local_size;
-        self.check_sub_group_query(device, input)?;
+        self.check_sub_group_query(device, name, input)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
                 "clGetKernelSubGroupInfo",
                 "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE",
-                self
-                    .sub_group_query(
-                        device,
-                        sys::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE,
-                        input,
-                    ),
+                self.sub_group_query(device, name, input),
             )
         }
     }
@@ -166,19 +151,15 @@ impl Kernel {
             extensions: &[Extension::INTEL_REQUIRED_SUBGROUP_SIZE],
         };
         device.support().require(&needs)?;
+        let name = sys::CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL;
         let input: &[usize] = &[];
-        self.check_sub_group_query(device, input)?;
+        self.check_sub_group_query(device, name, input)?;
         // SAFETY: the reply has this type.
         unsafe {
             info::get(
                 "clGetKernelSubGroupInfo",
                 "CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL",
-                self
-                    .sub_group_query(
-                        device,
-                        sys::CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL,
-                        input,
-                    ),
+                self.sub_group_query(device, name, input),
             )
         }
     }
@@ -201,7 +182,7 @@ impl Kernel {
             extensions: &[Extension::KHR_SUBGROUPS],
         };
         device.support().require(&needs)?;
-        self.check_sub_group_query(device, input)?;
+        self.check_sub_group_query(device, name, input)?;
         // SAFETY: any reply is valid as bytes.
         unsafe {
             info::get(
