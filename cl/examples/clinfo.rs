@@ -9,7 +9,8 @@ use std::{
 };
 
 use cl::{
-    Device, Platform,
+    Context, Device, KernelAccess, Platform,
+    enums::MemObjectType,
     info::{Entry, Value},
 };
 
@@ -29,6 +30,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         let devices = platform.devices().inspect_err(|error| eprintln!("{platform}: {error}"));
         for device in devices.unwrap_or_default() {
             text += &section(raw, &format!("Device: {device}"), &device.report());
+            match image_formats(&device, if raw { "" } else { "  " }) {
+                Ok(lines) if raw || lines.is_empty() => text += &lines,
+                Ok(lines) => text += &format!("Image formats: {device}\n{lines}\n"),
+                Err(error) => eprintln!("{device}: {error}"),
+            }
         }
     }
     match io::stdout().write_all(text.as_bytes()) {
@@ -59,4 +65,30 @@ fn readable(entry: &Entry) -> String {
         Err(error) => format!("({error})"),
     };
     format!("  {:<56} {value}\n", entry.name)
+}
+
+/// A line for each kind of image and format, which says what kernels can do with it.
+fn image_formats(device: &Device, indent: &str) -> cl::Result<String> {
+    let context = Context::new(device)?;
+    let mut lines = String::new();
+    for kind in [
+        MemObjectType::IMAGE1D,
+        MemObjectType::IMAGE1D_BUFFER,
+        MemObjectType::IMAGE1D_ARRAY,
+        MemObjectType::IMAGE2D,
+        MemObjectType::IMAGE2D_ARRAY,
+        MemObjectType::IMAGE3D,
+    ] {
+        let read = context.image_formats(kind, KernelAccess::ReadOnly)?;
+        let written = context.image_formats(kind, KernelAccess::WriteOnly)?;
+        for format in read.iter().chain(written.iter().filter(|format| !read.contains(format))) {
+            let access = match (read.contains(format), written.contains(format)) {
+                (true, true) => "read write",
+                (true, false) => "read",
+                (false, _) => "write",
+            };
+            lines += &format!("{indent}{kind} {} {} {access}\n", format.order, format.channel_type);
+        }
+    }
+    Ok(lines)
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, process::Command};
 
 use cl::Version;
-use cl_tests::{example, skip, tool};
+use cl_tests::{device, example, require, skip, tool};
 
 /// These change from one process to the next, or are printed as the handles that they are.
 const CHANGING: [&str; 2] = ["CL_DEVICE_PLATFORM", "CL_DEVICE_GLOBAL_FREE_MEMORY_AMD"];
@@ -79,4 +79,12 @@ fn every_value_that_both_print_agrees() {
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
     assert!(compared >= 70, "only {compared} values were compared");
+}
+
+#[test]
+fn the_image_formats_are_listed() {
+    let Some(ours) = example("clinfo") else { skip!("the example is not built") };
+    require!(device().image_support().unwrap(), "the device has no images");
+    let formats = &values(ours)["CL_MEM_OBJECT_IMAGE2D"];
+    assert!(formats.contains(&"CL_RGBA CL_UNORM_INT8 read write".into()), "{formats:?}");
 }
