@@ -40,7 +40,7 @@ fn a_buffer_describes_itself() -> cl::Result<()> {
     assert!(buffer.host_ptr()?.is_null() && buffer.reference_count()? >= 1);
     assert!(format!("{buffer:?}").starts_with("Buffer<u32> { len: 5"));
     assert!(!supported!(buffer.uses_svm_pointer()));
-    assert_eq!(supported!(buffer.properties()), []);
+    assert!(supported!(buffer.properties()).is_empty());
     Ok(())
 }
 

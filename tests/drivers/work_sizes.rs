@@ -87,7 +87,10 @@ fn a_suggested_local_size_can_be_launched() -> cl::Result<()> {
         let local = suggested.local_size().unwrap();
         let digits = [0, 1, 2].map(|axis| local.get(axis).unwrap_or(&1) * 100usize.pow(axis as _));
         let seen = ids(&queue, &kernel, suggested)?;
-        assert!(seen.iter().all(|&[_, group]| group as usize == digits.iter().sum()), "{local:?}");
+        assert!(
+            seen.iter().all(|&[_, group]| group as usize == digits.iter().sum::<usize>()),
+            "{local:?}"
+        );
     }
     Ok(())
 }
