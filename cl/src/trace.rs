@@ -18,11 +18,18 @@ struct Trace {
     began: Instant,
     /// For each queue with commands that have not ended.
     pending: BTreeMap<u64, VecDeque<Slice>>,
-    /// The track of each queue that has one.
-    tracks: BTreeMap<u64, usize>,
+    /// The tracks of each queue. Viewers drop slices that overlap, so an out-of-order queue may
+    /// need several.
+    tracks: BTreeMap<u64, Vec<Track>>,
+    track_count: usize,
     /// For each device, what turns its clock into ours, in nanoseconds.
     clock_offsets: BTreeMap<usize, i128>,
     finished: bool,
+}
+
+struct Track {
+    id: usize,
+    busy_until: i128,
 }
 
 struct Slice {
@@ -47,6 +54,7 @@ pub(crate) fn start() -> Result<bool> {
             began: Instant::now(),
             pending,
             tracks,
+            track_count: 0,
             clock_offsets,
             finished: false,
         })))
@@ -89,6 +97,11 @@ pub(crate) fn collect() {
 
 /// Completes the file.
 pub(crate) fn finish() {
+    if let Some(trace) = trace().map(lock) {
+        // On rusticl, a command's status can lag behind those of later ones.
+        let events = trace.pending.values().flatten().map(|slice| &slice.event);
+        events.filter(|event| !event.context_state().gate.is_open()).for_each(|e| _ = e.wait());
+    }
     collect();
     let Some(mut trace) = trace().map(lock) else { return };
     trace.finished = true;
@@ -124,14 +137,21 @@ impl Trace {
         let now = (*enqueued - self.began).as_nanos() as i128;
         let offset = *self.clock_offsets.entry(queue.device.raw().addr()).or_insert(now - queued);
 
-        let (mut text, next) = (String::new(), self.tracks.len() + 1);
-        let track = *self.tracks.entry(queue.id).or_insert(next);
-        if track == next {
-            let title = quote(&format!("queue {track} on {}", queue.device.facts().name));
+        let mut text = String::new();
+        let tracks = self.tracks.entry(queue.id).or_default();
+        let free = tracks.iter().position(|track| queue.in_order || track.busy_until <= start);
+        let index = free.unwrap_or_else(|| {
+            self.track_count += 1;
+            let track = self.track_count;
+            tracks.push(Track { id: track, busy_until: 0 });
+            let title = quote(&format!("queue {} on {}", tracks[0].id, queue.device.facts().name));
             text = format!(
                 ",\n{{\"ph\":\"M\",\"pid\":1,\"tid\":{track},\"name\":\"thread_name\",\"args\":{{\"name\":{title}}}}}"
             );
-        }
+            tracks.len() - 1
+        });
+        tracks[index].busy_until = end;
+        let track = tracks[index].id;
         let microseconds = |nanoseconds: i128| nanoseconds.max(0) as f64 / 1e3;
         let (name, at, took) =
             (quote(name), microseconds(start + offset), microseconds(end - start));

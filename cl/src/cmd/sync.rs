@@ -30,7 +30,8 @@ impl Command for Marker {
     type Output = Event;
 
     fn issue(self, submission: &mut Submission<'_>) -> Result<()> {
-        submission.event().map(drop)
+        submission.keep_event();
+        submission.step(&mut [], Label::new("marker"), &mut |call| call.marker())
     }
 }
 

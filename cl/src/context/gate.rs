@@ -1,11 +1,12 @@
 //! What a context must hold back while commands may be waiting on a user event.
 
+use std::collections::VecDeque;
 use std::sync::{
     Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard,
     atomic::{AtomicUsize, Ordering},
 };
 
-use crate::sync::lock;
+use crate::{Event, sync::lock};
 
 /// Counts a context's open user events.
 ///
@@ -16,6 +17,8 @@ pub(crate) struct Gate {
     /// Changes only under the lock of `deferred`.
     open: AtomicUsize,
     deferred: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
+    /// The commands that may be behind a user event. PoCL crashes if one fails whose event is gone.
+    held: Mutex<VecDeque<Event>>,
     /// Some drivers hang or run a command that is enqueued behind a failed one.
     failing: RwLock<()>,
 }
@@ -35,9 +38,25 @@ impl Gate {
         let mut deferred = lock(&self.deferred);
         if self.open.fetch_sub(1, Ordering::Release) == 1 {
             let due = std::mem::take(&mut *deferred);
+            let _dropped_after_the_lock = self.take_kept();
             drop(deferred);
             due.into_iter().for_each(|action| action());
         }
+    }
+
+    /// Keeps `event` until its command has run, or the last user event has ended.
+    pub(crate) fn keep(&self, event: &Event) {
+        let mut held = lock(&self.held);
+        if self.is_open() {
+            while held.front().is_some_and(Event::has_ended) {
+                held.pop_front();
+            }
+            held.push_back(event.clone());
+        }
+    }
+
+    pub(crate) fn take_kept(&self) -> VecDeque<Event> {
+        std::mem::take(&mut *lock(&self.held))
     }
 
     /// Runs `action` now, or when the last user event has ended.

@@ -23,6 +23,12 @@ pub(crate) struct Facts {
     pub(crate) wait_spins: bool,
     /// `clFlush` runs the queue to its end.
     pub(crate) flush_blocks: bool,
+    /// `clFinish` waits only for commands that have not been flushed.
+    pub(crate) finish_skips_flushed: bool,
+    /// An out-of-order queue crashes or hangs in its next `clFinish` once a command there has failed.
+    pub(crate) failure_breaks_out_of_order: bool,
+    /// An unmap is refused until its map has run.
+    pub(crate) refuses_early_unmaps: bool,
     /// Build options are split at spaces even between quotes.
     pub(crate) splits_quoted_options: bool,
     /// Building is slow each time, and asking for the binary is quick.
@@ -64,6 +70,9 @@ impl Facts {
             discrete: !kind.contains(DeviceType::CPU)
                 && !ask!(device, CL_DEVICE_HOST_UNIFIED_MEMORY).unwrap_or(false),
             wait_spins: driver.starts_with("NVIDIA"),
+            finish_skips_flushed: driver == "rusticl",
+            failure_breaks_out_of_order: driver == "Intel(R) OpenCL",
+            refuses_early_unmaps: driver == "rusticl",
             flush_blocks: driver == "Oclgrind",
             splits_quoted_options: old_pocl || ["Oclgrind", "rusticl"].contains(&driver),
             // PoCL, rusticl and NVIDIA have caches of their own, and PoCL takes seconds to give a binary.

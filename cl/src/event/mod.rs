@@ -61,6 +61,8 @@ struct EventState {
     id: u64,
     progress: AtomicU8,
     flushed: AtomicBool,
+    /// A bit for each state that the driver was asked to call back for.
+    callbacks: AtomicU8,
     wakers: Mutex<future::Wakers>,
 }
 
@@ -70,7 +72,14 @@ enum Origin {
     /// Another library's command.
     Foreign(Arc<QueueState>),
     /// A user event, or one that stands for something outside OpenCL.
-    Host { context: Arc<ContextState>, has_waiters: AtomicBool },
+    Host { context: Arc<ContextState>, has_waiters: AtomicBool, must_not_fail: AtomicBool },
+}
+
+impl Origin {
+    fn host(context: &Context) -> Self {
+        let context = Arc::clone(context.state());
+        Self::Host { context, has_waiters: false.into(), must_not_fail: false.into() }
+    }
 }
 
 /// The values of `EventState::progress`. Only `clWaitForEvents` moves it on.
@@ -126,7 +135,7 @@ impl Event {
                     sys::clGetEventInfo(raw, sys::CL_EVENT_COMMAND_QUEUE, size, value, size_ret)
                 })?;
             let origin = if queue.is_null() {
-                Origin::Host { context: Arc::clone(context.state()), has_waiters: false.into() }
+                Origin::host(&context)
             } else {
                 Origin::Foreign(QueueState::retain(queue)?)
             };
@@ -149,6 +158,7 @@ impl Event {
             id: unique_id(),
             progress: AtomicU8::new(UNKNOWN),
             flushed: AtomicBool::new(false),
+            callbacks: AtomicU8::new(0),
             wakers: Mutex::default(),
         }))
     }
@@ -193,6 +203,15 @@ impl Event {
             // Behind a failed event, one driver hangs and another runs the command.
             self.is_complete()?;
             self.note_waiter();
+        }
+        if let Origin::Host { must_not_fail, .. } = &self.0.origin
+            && !queue.in_order
+            && queue.device.facts().failure_breaks_out_of_order
+        {
+            must_not_fail.store(true, Ordering::Release);
+        }
+        if self.queue_state().is_none_or(|ours| ours.has_met_user_event.load(Ordering::Relaxed)) {
+            queue.has_met_user_event.store(true, Ordering::Relaxed);
         }
         if self.queue_state().is_some_and(|ours| !Arc::ptr_eq(ours, queue)) {
             self.flush()?;

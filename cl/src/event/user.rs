@@ -1,20 +1,18 @@
 //! Events that the host ends.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
-};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Event, Origin, watcher};
 use crate::{
     Context, Error, ErrorCode, ErrorKind, Result, enums::ExecutionStatus, error::created,
-    handle::Reference, sys,
+    handle::Reference, memory::Outstanding, sys,
 };
 
 /// An event that the host completes or fails, once. Dropping it while it is open fails it.
 ///
 /// If it fails after a command was made to wait on it, that command has failed too, which
-/// [poisons](Context) the context.
+/// [poisons](Context) the context. Some drivers run such commands regardless, so a kernel behind a
+/// user event has to be sound to run even then.
 ///
 /// ```
 /// # use cl::prelude::*;
@@ -48,9 +46,7 @@ impl UserEvent {
             let create = |status| sys::clCreateUserEvent(context.raw(), status);
             Reference::adopt(created("clCreateUserEvent", create)?)
         };
-        let origin =
-            Origin::Host { context: Arc::clone(context.state()), has_waiters: false.into() };
-        let event = Event::new(reference, origin);
+        let event = Event::new(reference, Origin::host(context));
         Ok(Self { event, context: context.clone(), shared: false.into(), ended: false })
     }
 
@@ -99,10 +95,10 @@ impl UserEvent {
         self.event.status()
     }
 
-    fn end(&mut self, status: sys::cl_int) -> Result<()> {
+    fn end(&mut self, mut status: sys::cl_int) -> Result<()> {
         let context = self.context.state();
         let no_enqueues = (status < 0).then(|| context.gate.failing());
-        if let Origin::Host { has_waiters, .. } = &self.event.0.origin
+        if let Origin::Host { has_waiters, must_not_fail, .. } = &self.event.0.origin
             && status < 0
             && has_waiters.load(Ordering::Acquire)
         {
@@ -112,6 +108,14 @@ impl UserEvent {
             };
             let message = format!("it waited on a user event that {cause}");
             context.poison(Error::new(ErrorKind::CommandFailed, message));
+            // PoCL still touches a failed command's event when the commands before it end.
+            let held = context.gate.take_kept();
+            self.context.retire(Outstanding::of_all(&held), held);
+            if must_not_fail.load(Ordering::Acquire) {
+                // That driver runs all but the first command behind a failure anyway, and the
+                // poison hides what they did.
+                status = sys::CL_COMPLETE;
+            }
         }
         // SAFETY: the event is a valid user event, and still open.
         let answer = unsafe { sys::clSetUserEventStatus(self.event.raw(), status) };

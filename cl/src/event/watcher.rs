@@ -7,7 +7,7 @@ use std::{
     collections::BTreeMap,
     ffi::c_void,
     ptr,
-    sync::{Condvar, Mutex},
+    sync::{Arc, Condvar, Mutex, atomic::Ordering},
     thread,
     time::{Duration, Instant},
 };
@@ -20,7 +20,7 @@ use crate::{
     sys, threads,
 };
 
-/// Runs on the watcher's thread, so it must not block.
+/// Runs on the watcher's thread or the caller's, so it must not block.
 pub(super) type Action = Box<dyn FnOnce(&Event, Result<()>) + Send>;
 
 struct Watch {
@@ -48,14 +48,33 @@ const FULL_PASS_EVERY: Duration = Duration::from_millis(250);
 pub(super) fn watch(event: &Event, goal: ExecutionStatus, action: Action) -> Result<()> {
     if event.context_state().check().is_ok() {
         event.flush()?;
-        if !event.driver_spins() {
-            // SAFETY: the event is valid, and the callback uses neither argument. Polling covers
-            // for a driver that refuses it.
-            unsafe {
-                sys::clSetEventCallback(event.raw(), goal.raw(), Some(wake), ptr::null_mut())
-            };
-        }
     }
+    let watch = Watch { event: event.clone(), goal, action };
+    if let Some(outcome) = watch.outcome() {
+        watch.fire(outcome);
+        return Ok(());
+    }
+    if event.queue_state().is_some_and(|queue| queue.flush_is_put_off()) {
+        // This driver is not thread-safe. The flush that was put off will run the command, and the
+        // same thread can report it.
+        let context = Arc::clone(event.context_state());
+        context.gate.when_closed(move || match watch.outcome() {
+            Some(outcome) => watch.fire(outcome),
+            None => _ = hand_over(watch),
+        });
+        return Ok(());
+    }
+    // One callback for each state is enough, and PoCL takes longer to add each further one.
+    let bit = 1 << goal.raw();
+    if !event.driver_spins() && event.0.callbacks.fetch_or(bit, Ordering::Relaxed) & bit == 0 {
+        // SAFETY: the event is valid, and the callback uses neither argument. Polling covers for a
+        // driver that refuses it.
+        unsafe { sys::clSetEventCallback(event.raw(), goal.raw(), Some(wake), ptr::null_mut()) };
+    }
+    hand_over(watch)
+}
+
+fn hand_over(watch: Watch) -> Result<()> {
     let mut inbox = lock(&INBOX);
     if !inbox.running {
         thread::Builder::new()
@@ -64,7 +83,7 @@ pub(super) fn watch(event: &Event, goal: ExecutionStatus, action: Action) -> Res
             .map_err(|error| Error::io("cannot start the thread that watches events", &error))?;
         inbox.running = true;
     }
-    inbox.watches.push(Watch { event: event.clone(), goal, action });
+    inbox.watches.push(watch);
     drop(inbox);
     CHANGED.notify_one();
     Ok(())
@@ -109,7 +128,10 @@ impl Watcher {
             drop(inbox);
 
             arrived.into_iter().for_each(|watch| self.add(watch));
-            let Some(_before_exit) = threads::hold_off_exit() else { return };
+            let Some(_before_exit) = threads::hold_off_exit() else {
+                // Releasing the events would call the driver.
+                return std::mem::forget(self);
+            };
             let full_pass = now >= next_full_pass;
             if self.pass(full_pass) {
                 last_news = Instant::now();
@@ -156,9 +178,7 @@ impl Watcher {
         }
         self.lanes.retain(|_, lane| !lane.is_empty());
         let any = !due.is_empty();
-        for (Watch { event, action, .. }, outcome) in due {
-            threads::contain(move || action(&event, outcome));
-        }
+        due.into_iter().for_each(|(watch, outcome)| watch.fire(outcome));
         any
     }
 
@@ -176,6 +196,10 @@ impl Watcher {
 }
 
 impl Watch {
+    fn fire(self, outcome: Result<()>) {
+        threads::contain(move || (self.action)(&self.event, outcome));
+    }
+
     fn outcome(&self) -> Option<Result<()>> {
         match self.event.progress() {
             Ok(status) if status.raw() > self.goal.raw() => None,

@@ -60,7 +60,10 @@ impl Allocation {
             flags,
             id: unique_id(),
             host_visible: matches!(address, Address::Host(_)),
-            record: Mutex::default(),
+            record: Mutex::new(match address {
+                Address::Host(_) => Record::with_events(),
+                _ => Record::default(),
+            }),
             sub_buffers: SubBuffers::default(),
             exposed: AtomicBool::new(false),
             backing: Some(backing),

@@ -101,6 +101,17 @@ impl Mapping {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
+        if let Some((_, map)) = &self.mapped
+            && self.queue.device().facts().refuses_early_unmaps
+            && !map.has_ended()
+        {
+            if self.queue.state().may_be_held() {
+                let (mark, queue) = (self.mark.successor(), self.queue.clone());
+                let later = Self { mapped: self.mapped.take(), mark, queue, ..*self };
+                return self.queue.context().state().gate.when_closed(move || drop(later));
+            }
+            _ = map.wait();
+        }
         _ = self.finish();
     }
 }

@@ -112,6 +112,14 @@ impl Mark {
         Ok(mark)
     }
 
+    /// A mark that keeps this view's place after this one is dropped.
+    pub(super) fn successor(&self) -> Self {
+        if let Some((_, count)) = &mut lock(&self.0.record).marks.0 {
+            *count += 1;
+        }
+        Self(Arc::clone(&self.0))
+    }
+
     pub(crate) fn allocation(&self) -> &Arc<Allocation> {
         &self.0
     }

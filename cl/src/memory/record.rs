@@ -33,6 +33,11 @@ enum History {
 }
 
 impl Record {
+    /// For memory whose every use has an event anyway. A host's read then waits for no other read.
+    pub(super) fn with_events() -> Self {
+        Self { history: History::Events { write: None, reads: vec![] }, ..Self::default() }
+    }
+
     /// Adds what a command on `queue` must wait for, and tells whether it needs an event.
     #[inline]
     pub(super) fn prepare(

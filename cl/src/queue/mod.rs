@@ -1,5 +1,6 @@
 //! Command queues.
 
+mod backlog;
 mod builder;
 mod on_device;
 mod state;
@@ -35,7 +36,8 @@ use crate::{
 ///
 /// Commands that touch the same memory run in the order in which they were enqueued, across
 /// queues and threads, and on out-of-order queues too. Clones refer to the same queue, and dropping
-/// the last one waits for its work.
+/// the last one waits for its work. A host that gets some 20,000 commands ahead of the device is
+/// slowed to the device's pace.
 ///
 /// ```
 /// # use cl::prelude::*;
@@ -54,6 +56,7 @@ pub struct Queue(Arc<UserHandle>);
 /// Events and memory keep the [`QueueState`] alive. Only the user keeps this alive.
 struct UserHandle {
     state: Arc<QueueState>,
+    backlog: backlog::Backlog,
     context: Context,
 }
 
@@ -165,7 +168,11 @@ impl Queue {
     /// The user's handle for `state`.
     pub(crate) fn of(state: &Arc<QueueState>) -> Self {
         Self(revive(&mut lock(&state.user), || {
-            Arc::new(UserHandle { state: Arc::clone(state), context: Context::of(state.context()) })
+            Arc::new(UserHandle {
+                state: Arc::clone(state),
+                backlog: backlog::Backlog::default(),
+                context: Context::of(state.context()),
+            })
         }))
     }
 

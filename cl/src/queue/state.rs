@@ -1,6 +1,9 @@
 //! The driver's queue, as events and memory records know it.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{
+    Arc, Mutex, Weak,
+    atomic::{AtomicBool, Ordering},
+};
 
 use super::{Call, UserHandle, inspect};
 use crate::{
@@ -20,6 +23,8 @@ pub(crate) struct QueueState {
     pub(crate) in_order: bool,
     /// Whether the user asked for profiling. A trace turns it on in the driver regardless.
     pub(crate) profiling: bool,
+    /// Whether a command here was ever behind a user event, directly or through other queues.
+    pub(crate) has_met_user_event: AtomicBool,
     pub(super) user: Mutex<Weak<UserHandle>>,
 }
 
@@ -36,6 +41,7 @@ impl QueueState {
             device,
             in_order: properties & sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0,
             profiling: properties & sys::CL_QUEUE_PROFILING_ENABLE != 0,
+            has_met_user_event: AtomicBool::new(false),
             user: Mutex::default(),
         });
         QUEUES.enter(state.raw().addr(), &state)
@@ -70,12 +76,21 @@ impl QueueState {
         self.handle.context()
     }
 
+    /// Whether a command here may be behind an open user event.
+    #[inline]
+    pub(crate) fn may_be_held(&self) -> bool {
+        self.has_met_user_event.load(Ordering::Relaxed) && self.context().gate.is_open()
+    }
+
+    /// Oclgrind runs the queue inside `clFlush`, so it would spin on an open user event.
+    pub(crate) fn flush_is_put_off(&self) -> bool {
+        self.device.facts().flush_blocks && self.may_be_held()
+    }
+
     pub(crate) fn flush(self: &Arc<Self>) -> Result<()> {
-        let gate = &self.context().gate;
-        if self.device.facts().flush_blocks && gate.is_open() {
-            // Oclgrind runs the queue inside `clFlush`, so it would spin on the user event.
+        if self.flush_is_put_off() {
             let queue = Arc::clone(self);
-            gate.when_closed(move || _ = queue.flush());
+            self.context().gate.when_closed(move || _ = queue.flush());
             return Ok(());
         }
         // SAFETY: the queue is valid.
@@ -92,6 +107,16 @@ impl QueueState {
 
     /// Blocks until the driver has no more work here, whether that work ran or failed.
     pub(crate) fn drain(&self) {
+        if self.device.facts().finish_skips_flushed {
+            let (no_waits, mut marker) = (std::ptr::null(), std::ptr::null_mut());
+            // SAFETY: the queue is valid, and the marker's one reference is ours.
+            unsafe {
+                if sys::clEnqueueMarkerWithWaitList(self.raw(), 0, no_waits, &mut marker) == 0 {
+                    sys::clWaitForEvents(1, &marker);
+                    sys::clReleaseEvent(marker);
+                }
+            }
+        }
         // SAFETY: the queue is valid.
         let finish = || unsafe { sys::clFinish(self.raw()) };
         // A driver that refuses twice has lost the device, and touches no memory any more.

@@ -51,6 +51,7 @@ pub(crate) struct Call {
 impl<'a> Submission<'a> {
     #[inline]
     pub(crate) fn new(queue: &'a Queue, wants_event: bool) -> Self {
+        queue.0.backlog.admit(queue.state());
         Self { queue, waits: Vec::new(), wants_event, event: None }
     }
 
@@ -138,6 +139,8 @@ impl Call {
                 raw_waits.push(event.raw());
             }
         }
+        let may_be_held = queue.may_be_held();
+        let wants_event = wants_event || may_be_held;
         let mut event = ptr::null_mut();
         let call = Self {
             queue: queue.raw(),
@@ -156,7 +159,11 @@ impl Call {
             return Err(queue.context().poison(cause));
         }
         // SAFETY: the driver has just made this event for us, on `queue`.
-        Ok(Some(unsafe { Event::enqueued(event, queue) }))
+        let event = unsafe { Event::enqueued(event, queue) };
+        if may_be_held {
+            queue.context().gate.keep(&event);
+        }
+        Ok(Some(event))
     }
 
     pub(crate) fn marker(self) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The threads that run users' closures.
 //!
-//! One thread runs them in turn. While some are waiting, a spare thread watches the line, and joins
-//! in if it stops moving. So there are about as many threads as closures that block.
+//! One thread runs them in turn. While some are waiting, a spare thread watches the line, and takes
+//! over if it stops moving. So there are about as many threads as closures that block.
 
 use std::{
     collections::VecDeque,
@@ -15,16 +15,20 @@ use crate::sync::{lock, wait_timeout};
 
 /// How long a closure may hold up the others.
 const PATIENCE: Duration = Duration::from_millis(2);
+/// One to take the line, and a spare.
+const MOST_IDLE: usize = 2;
 
 struct Line {
     waiting: VecDeque<Box<dyn FnOnce() + Send>>,
     idle: usize,
-    busy: usize,
-    last_start: Option<Instant>,
+    /// How many closures have been started. The thread that started the latest has the line.
+    started: u64,
+    /// When the latest closure started, if it is still running.
+    running_since: Option<Instant>,
 }
 
 static LINE: Mutex<Line> =
-    Mutex::new(Line { waiting: VecDeque::new(), idle: 0, busy: 0, last_start: None });
+    Mutex::new(Line { waiting: VecDeque::new(), idle: 0, started: 0, running_since: None });
 static CHANGED: Condvar = Condvar::new();
 
 /// Runs `closure` on a thread of ours, with its panics contained.
@@ -48,10 +52,9 @@ impl Line {
         }
     }
 
-    /// How long a thread that has been idle should leave the line to the busy ones.
+    /// How long a thread that has been idle should leave the line to the one that has it.
     fn patience_left(&self) -> Duration {
-        let last_start = self.last_start.filter(|_| self.busy > 0);
-        last_start.map_or(Duration::ZERO, |start| PATIENCE.saturating_sub(start.elapsed()))
+        self.running_since.map_or(Duration::ZERO, |start| PATIENCE.saturating_sub(start.elapsed()))
     }
 }
 
@@ -72,9 +75,10 @@ fn work() {
         if line.waiting.is_empty() {
             return;
         }
-        line.busy += 1;
         while let Some(closure) = line.waiting.pop_front() {
-            line.last_start = Some(Instant::now());
+            line.started += 1;
+            line.running_since = Some(Instant::now());
+            let turn = line.started;
             if !line.waiting.is_empty() {
                 line.alert_a_spare();
             }
@@ -84,12 +88,14 @@ fn work() {
                 None => std::mem::forget(closure),
             }
             line = lock(&LINE);
-            // Once the line moves again, one thread is enough.
-            if line.busy > 1 {
+            if line.started != turn {
                 break;
             }
+            line.running_since = None;
         }
-        line.busy -= 1;
+        if line.idle >= MOST_IDLE {
+            return;
+        }
         line.idle += 1;
         idle_since = Instant::now();
     }

@@ -29,6 +29,22 @@ pub(crate) fn prepare_for_exit() {
         atexit(at_exit);
         std::process::id()
     });
+    _ = LAST_WORD.try_with(|_| ());
+}
+
+thread_local! {
+    static LAST_WORD: LastWord = const { LastWord };
+}
+
+/// A driver's compiler makes statics as late as a kernel's first launch, and those would be
+/// destroyed before our handler runs. But `exit` drops its thread's locals before it calls any
+/// handler, so one that is registered from there comes first.
+struct LastWord;
+
+impl Drop for LastWord {
+    fn drop(&mut self) {
+        atexit(at_exit);
+    }
 }
 
 /// Lets one of our threads use the driver.
@@ -50,17 +66,25 @@ impl Drop for Hold {
 extern "C" fn at_exit() {
     super::contain(|| {
         // The child of a fork has our memory, but none of the driver's threads.
-        if REGISTERED_BY.get() != Some(&std::process::id()) {
+        if REGISTERED_BY.get() != Some(&std::process::id()) || EXITING.swap(true, SeqCst) {
             return;
         }
-        EXITING.store(true, SeqCst);
         let start = Instant::now();
         while HOLDS.load(SeqCst) > 0 && start.elapsed() < LONGEST_DELAY {
             thread::sleep(Duration::from_micros(100));
         }
         let queues = QueueState::all();
-        queues.iter().filter(|queue| !queue.context().gate.is_open()).for_each(|q| q.drain());
-        trace::finish();
-        std::mem::forget(queues);
+        let on_oclgrind = queues.iter().any(|queue| queue.device.facts().flush_blocks);
+        let finish = move || {
+            queues.iter().filter(|queue| !queue.context().gate.is_open()).for_each(|q| q.drain());
+            trace::finish();
+            std::mem::forget(queues);
+        };
+        if on_oclgrind {
+            // Each of its calls uses a thread-local, and this thread's is gone.
+            _ = thread::Builder::new().spawn(finish).map(thread::JoinHandle::join);
+        } else {
+            finish();
+        }
     });
 }
