@@ -7,6 +7,7 @@ mod cache;
 mod clinfo;
 mod contexts;
 mod devices;
+mod events;
 mod first_program;
 mod foreign;
 mod harness;

@@ -7,6 +7,7 @@ mod getters;
 
 mod devices;
 mod driver_calls;
+mod events;
 mod loading;
 mod odd_replies;
 mod pool;

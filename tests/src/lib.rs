@@ -2,7 +2,9 @@
 
 mod child;
 mod driver;
+pub mod process;
 mod programs;
+mod random_commands;
 pub mod sample;
 pub mod shim;
 pub mod skip;
@@ -14,6 +16,7 @@ use cl::{Device, Error, ErrorKind, Queue};
 pub use child::{Child, Ended, Running};
 pub use driver::Driver;
 pub use programs::{example, tool};
+pub use random_commands::RandomCommands;
 
 /// A new queue, in a context of its own, on the device under test.
 #[must_use]
