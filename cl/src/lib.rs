@@ -6,6 +6,7 @@ mod context;
 mod device;
 mod error;
 mod event;
+mod external;
 #[rustfmt::skip]
 mod generated;
 pub mod gl;
@@ -41,6 +42,7 @@ pub use context::{Context, ContextBuilder};
 pub use device::{Device, DeviceFilter, PciAddress, Timers};
 pub use error::{BuildLog, Error, ErrorKind, Result};
 pub use event::{Event, EventFuture, Pending, Profile, UserEvent};
+pub use external::Semaphore;
 pub use generated::{ErrorCode, Extension, enums, flags, records::*};
 pub use image::{
     AnyImage, Image, ImageBuilder, ImageRegion, ImageRegionMut, ImageShape, ImageView,

@@ -56,6 +56,7 @@ pub use self::{
 };
 pub use crate::command_buffer::{Replay, replay};
 pub use crate::{
+    external::{Handover, SemaphoreCommand, acquire_external, release_external, signal, wait},
     svm::{FreeSvm, free_svm},
     usm::{Advise, advise},
 };

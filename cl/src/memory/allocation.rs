@@ -131,6 +131,16 @@ impl Allocation {
         crate::sync::lock(&self.record).devices = Some(devices.into());
     }
 
+    /// For imported memory, whether OpenCL has it at present.
+    pub(crate) fn acquired(&self) -> Option<bool> {
+        crate::sync::lock(&self.record).acquired
+    }
+
+    /// Marks this as imported. Commands are refused while it is not acquired.
+    pub(crate) fn set_acquired(&self, acquired: bool) {
+        crate::sync::lock(&self.record).acquired = Some(acquired);
+    }
+
     /// Keeps this out of the pool, since someone else may hold its handle.
     pub(crate) fn expose(&self) {
         self.exposed.store(true, Ordering::Relaxed);

@@ -93,6 +93,10 @@ impl<'q> BufferBuilder<'q> {
         }
     }
 
+    pub(crate) fn queue(&self) -> &'q Queue {
+        self.queue
+    }
+
     /// Limits what kernels may do.
     pub fn kernel_access(self, kernel_access: KernelAccess) -> Self {
         Self { kernel_access, ..self }

@@ -14,6 +14,8 @@ pub(crate) struct Record {
     pub(super) marks: Marks,
     /// The devices that can use the memory, where that is not all of its context's.
     pub(super) devices: Option<Box<[Device]>>,
+    /// For imported memory, whether OpenCL has it at present.
+    pub(super) acquired: Option<bool>,
     /// For SVM with atomics, the latest command that is no kernel. It comes after all earlier ones.
     pub(super) last_transfer: Option<Event>,
 }

@@ -4,6 +4,18 @@
 //!
 //! An unused macro is an object that `odd_replies.rs` has yet to test.
 
+macro_rules! clGetSemaphoreInfoKHR {
+    ($checker:expr, $object:expr) => {{
+        $checker.getter("CL_SEMAPHORE_REFERENCE_COUNT_KHR", cl::sys::CL_SEMAPHORE_REFERENCE_COUNT_KHR as _, "u32", || $object.reference_count());
+        $checker.getter("CL_SEMAPHORE_PROPERTIES_KHR", cl::sys::CL_SEMAPHORE_PROPERTIES_KHR as _, "properties", || $object.properties());
+        $checker.getter("CL_SEMAPHORE_PAYLOAD_KHR", cl::sys::CL_SEMAPHORE_PAYLOAD_KHR as _, "u64", || $object.payload());
+        $checker.getter("CL_SEMAPHORE_TYPE_KHR", cl::sys::CL_SEMAPHORE_TYPE_KHR as _, "SemaphoreType", || $object.semaphore_type());
+        $checker.getter("CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", cl::sys::CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR as _, "Vec<ExternalSemaphoreHandleType>", || $object.export_handle_types());
+        $checker.getter("CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR", cl::sys::CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR as _, "Vec<Device>", || $object.device_handle_list());
+        $checker.getter("CL_SEMAPHORE_EXPORTABLE_KHR", cl::sys::CL_SEMAPHORE_EXPORTABLE_KHR as _, "bool", || $object.exportable());
+    }};
+}
+
 macro_rules! clGetGLTextureInfo {
     ($checker:expr, $object:expr) => {{
         $checker.getter("CL_GL_TEXTURE_TARGET", cl::sys::CL_GL_TEXTURE_TARGET as _, "u32", || $object.gl_texture_target());

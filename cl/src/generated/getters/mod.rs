@@ -20,3 +20,4 @@ mod platform_info;
 mod program_build_info;
 mod program_info;
 mod sampler_info;
+mod semaphore_info_khr;

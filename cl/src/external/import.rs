@@ -1,0 +1,50 @@
+//! Importing another API's memory.
+
+use bytemuck::Pod;
+
+use crate::{
+    Buffer, BufferBuilder, Context, Error, ErrorKind, Extension, Result,
+    enums::ExternalMemoryHandleType, support::Requirement, sys,
+};
+
+const NEEDS: Requirement =
+    Requirement::extension("external memory", &[Extension::KHR_EXTERNAL_MEMORY]);
+
+impl BufferBuilder<'_> {
+    /// Makes the buffer over `len` elements of memory that another API exported as `handle`, such as
+    /// a Windows handle. Commands refuse it until it is [acquired](crate::cmd::acquire_external).
+    ///
+    /// # Safety
+    /// `handle` is of this kind, and its memory has room for `len` elements and suits the context's
+    /// devices. Each element is initialised before it is read. From each acquire until its release
+    /// has ended, nothing else touches the memory.
+    #[doc(alias = "cl_khr_external_memory_win32")]
+    pub unsafe fn import_handle<T: Pod>(
+        &self,
+        kind: ExternalMemoryHandleType,
+        handle: sys::cl_mem_properties,
+        len: usize,
+    ) -> Result<Buffer<T>> {
+        check_kind(self.queue().context(), kind)?;
+        if len == 0 {
+            return Err(Error::new(ErrorKind::InvalidInput, "imported memory cannot be empty"));
+        }
+        let builder = self.clone().properties(&[kind.raw().into(), handle], NEEDS);
+        // SAFETY: the caller's promises.
+        let buffer = unsafe { builder.uninit(len) }?;
+        buffer.allocation.set_acquired(false);
+        Ok(buffer)
+    }
+}
+
+fn check_kind(context: &Context, kind: ExternalMemoryHandleType) -> Result<()> {
+    for device in context.devices() {
+        device.support().require(&NEEDS)?;
+        let offered = device.external_memory_import_handle_types()?;
+        if !offered.contains(&kind) {
+            let what = format!("importing memory by {kind}; it offers {offered:?}");
+            return Err(device.support().unsupported(what));
+        }
+    }
+    Ok(())
+}
