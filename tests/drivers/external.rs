@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod cuda;
+mod vulkan;
 
 use std::{fs::File, os::fd::AsRawFd};
 
@@ -13,7 +14,7 @@ use cl::{
     },
     prelude::*,
 };
-use cl_tests::{Driver, assert_error, queue, require, supported};
+use cl_tests::{Child, Driver, assert_error, queue, require, supported};
 
 use crate::svm::SOURCE;
 
@@ -82,6 +83,28 @@ fn an_exported_and_an_imported_semaphore_are_one() -> cl::Result<()> {
         assert_orders((&queue()?, &exported), (&queue()?, &imported))?;
     }
     Ok(())
+}
+
+#[test]
+fn two_imports_of_a_vulkan_semaphore_are_one() {
+    require!(Driver::current() == Driver::Nvidia, "only NVIDIA's Vulkan exports for this test");
+    let Some(vulkan) = vulkan::load() else { cl_tests::skip!("Vulkan is not installed") };
+    // If the two were not one, a wait would get no signal, so the process has a limit.
+    Child::new().limit(std::time::Duration::from_secs(15)).run(|| {
+        let Some(fds) = vulkan::export_semaphore_twice(vulkan) else {
+            cl_tests::skip!("Vulkan has no NVIDIA device");
+        };
+        let queue = queue();
+        let (context, device) = (queue.context(), queue.device());
+        // SAFETY: both are opaque descriptors, and `assert_orders` alternates signals and waits.
+        let [a, b] = fds.map(|fd| unsafe { Semaphore::import_opaque_fd(context, device, fd) });
+        let (a, b) = (a?, b?);
+        for out_of_order in [false, true] {
+            let queue = || Queue::builder(context, device).out_of_order(out_of_order).build();
+            assert_orders((&queue()?, &a), (&queue()?, &b))?;
+        }
+        Ok(())
+    });
 }
 
 #[test]

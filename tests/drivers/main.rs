@@ -22,6 +22,5 @@ mod serialized;
 mod svm;
 mod thread_safety;
 mod types;
-mod types;
 mod usm;
 mod work_sizes;

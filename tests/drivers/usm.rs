@@ -95,7 +95,10 @@ fn alignment_and_properties_reach_the_driver() -> cl::Result<()> {
     assert_eq!(host.as_raw().addr() % 128, 0);
     assert_eq!(host.pointer().flags()?.bits(), sys::CL_MEM_ALLOC_WRITE_COMBINED_INTEL);
     let shared = SharedUsm::builder(&queue).starting_on_host().starting_on_device().filled(2, 2)?;
-    assert_eq!(shared.pointer().flags()?.bits(), sys::CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL);
+    // Intel's CPU driver takes no placement.
+    let placed = Driver::current() != Driver::Intel;
+    let flags = if placed { sys::CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL } else { 0 };
+    assert_eq!(shared.pointer().flags()?.bits(), flags);
     assert_eq!(*shared.host()?, [2, 2]);
     Ok(())
 }
@@ -106,7 +109,7 @@ fn migration_and_advice_keep_the_contents() -> cl::Result<()> {
     let shared = supported!(SharedUsm::upload(&queue, &[1, 2, 3]));
     queue.migrate(&shared)?;
     queue.submit(cmd::migrate(&shared.slice(1..)?).to_host())?;
-    queue.enqueue(cmd::advise(&shared, 0))?.wait()?;
+    queue.enqueue(cmd::advise(&shared, 1))?.wait()?;
     assert_eq!(*shared.host()?, [1, 2, 3]);
     let buffer = queue.zeros::<u8>(1)?;
     assert_error(queue.submit(cmd::advise(&buffer, 0)), ErrorKind::InvalidInput, &["a buffer"]);

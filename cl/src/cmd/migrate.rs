@@ -81,6 +81,10 @@ impl Command for Migrate<'_> {
                         let (usm, start) = (support.functions(), pointer.0.cast());
                         let status = usm
                             .clEnqueueMigrateMemINTEL(queue, start, bytes, flags, n, waits, event);
+                        if status == sys::CL_INVALID_VALUE {
+                            // It is only a hint, and Intel's CPU driver refuses most valid ones.
+                            return call.marker();
+                        }
                         ("clEnqueueMigrateMemINTEL", status)
                     }
                 }

@@ -7,8 +7,8 @@ use std::{
 
 use super::{Instance, Kernel};
 use crate::{
-    Error, Extension, MemoryUse, Queue, Result, memory::Address, support::Requirement, sync::lock,
-    sys,
+    Error, Extension, MemoryUse, Queue, Result, flags::DeviceType, memory::Address,
+    support::Requirement, sync::lock, sys,
 };
 
 /// The lists that a kernel object can hold: of device addresses, SVM pointers and USM pointers.
@@ -66,6 +66,16 @@ impl Kernel {
         }
         self.set_list(LISTS[0], &addresses)?;
         self.set_list(LISTS[1], &pointers[0])?;
+        if !pointers[1].is_empty() && queue.device().facts().kind.contains(DeviceType::CPU) {
+            // Intel's CPU driver refuses a list without these. On a GPU they would move all USM.
+            for kind in [
+                sys::CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+                sys::CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+                sys::CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+            ] {
+                self.set_list(kind, &[sys::CL_TRUE])?;
+            }
+        }
         self.set_list(LISTS[2], &pointers[1])
     }
 

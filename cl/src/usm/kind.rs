@@ -1,7 +1,9 @@
 //! The three kinds of USM: which devices reach each, and how it is allocated.
 
+use std::ffi::c_void;
+
 use crate::{
-    Context, Device, Extension, Result,
+    Context, Device, ErrorCode, Extension, Result,
     error::created,
     handle::Raw,
     memory::Address,
@@ -9,6 +11,10 @@ use crate::{
     support::Requirement,
     sys,
 };
+
+pub(super) const PLACEMENTS: sys::cl_mem_alloc_flags_intel =
+    sys::CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL
+        | sys::CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -32,15 +38,41 @@ impl Kind {
             return Err(device.support().unsupported(self.name()));
         }
 
+        let unplaced = request.usm_flags & !PLACEMENTS;
+        let pointer = match self.ask_driver(request, request.usm_flags) {
+            // A placement is only a hint, and nothing tells which drivers predate it.
+            Err(error)
+                if error.code() == Some(ErrorCode::INVALID_PROPERTY)
+                    && unplaced != request.usm_flags =>
+            {
+                self.ask_driver(request, unplaced)
+            }
+            result => result,
+        }?;
+        // SAFETY: the allocation is new, and ours.
+        let block = unsafe { Block::new(context, Address::Usm(Raw(pointer.cast())), true) };
+        Ok(PointerMemory::new(context, block, request.bytes, |allocation| {
+            allocation.host_visible = self != Self::Device;
+            allocation.restrict_to(devices);
+        }))
+    }
+
+    /// The request's device has this kind.
+    fn ask_driver(
+        self,
+        request: &Request<'_>,
+        flags: sys::cl_mem_alloc_flags_intel,
+    ) -> Result<*mut c_void> {
+        let (context, device) = (request.queue.context(), request.queue.device());
         let mut list = request.usm_properties.clone();
-        if request.usm_flags != 0 {
-            list.extend([sys::CL_MEM_ALLOC_FLAGS_INTEL, request.usm_flags]);
+        if flags != 0 {
+            list.extend([sys::CL_MEM_ALLOC_FLAGS_INTEL, flags]);
         }
         list.push(0);
         let (usm, (size, alignment)) = (context.support().functions(), request.layout());
         let (raw, owner, list) = (context.raw(), device.raw(), list.as_ptr());
         // SAFETY: the device is in the context and has this kind, and the list ends in zero.
-        let pointer = Context::retry_with_room(|| unsafe {
+        Context::retry_with_room(|| unsafe {
             match self {
                 Self::Host => created("clHostMemAllocINTEL", |status| {
                     usm.clHostMemAllocINTEL(raw, list, size, alignment, status)
@@ -52,13 +84,7 @@ impl Kind {
                     usm.clSharedMemAllocINTEL(raw, owner, list, size, alignment, status)
                 }),
             }
-        })?;
-        // SAFETY: the allocation is new, and ours.
-        let block = unsafe { Block::new(context, Address::Usm(Raw(pointer.cast())), true) };
-        Ok(PointerMemory::new(context, block, request.bytes, |allocation| {
-            allocation.host_visible = self != Self::Device;
-            allocation.restrict_to(devices);
-        }))
+        })
     }
 
     /// Whether `user` can use memory of this kind that was allocated for `owner`.

@@ -116,10 +116,6 @@ impl<M: Usm> AllocationBuilder<'_, M> {
 }
 
 impl<T> AllocationBuilder<'_, SharedUsm<T>> {
-    const PLACEMENTS: sys::cl_mem_alloc_flags_intel =
-        sys::CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL
-            | sys::CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
-
     /// Hints that the device will use the memory first.
     #[doc(alias = "CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL")]
     pub fn starting_on_device(self) -> Self {
@@ -133,7 +129,7 @@ impl<T> AllocationBuilder<'_, SharedUsm<T>> {
     }
 
     fn placement(mut self, flag: sys::cl_mem_alloc_flags_intel) -> Self {
-        self.request.usm_flags = self.request.usm_flags & !Self::PLACEMENTS | flag;
+        self.request.usm_flags = self.request.usm_flags & !kind::PLACEMENTS | flag;
         self
     }
 }
