@@ -177,3 +177,20 @@ fn programs_and_kernels() {
         Ok(())
     });
 }
+
+#[test]
+fn images_samplers_and_pipes() {
+    use cl::enums::{AddressingMode, FilterMode};
+    shim::run(|shim| {
+        let mut checker = Checker::new(shim);
+        let queue = queue();
+        let image = queue.image::<cl::pixel::Rgba8>([1, 1]).upload(&[[0; 4]])?;
+        let sampler = queue.context().sampler(AddressingMode::CLAMP, FilterMode::NEAREST)?;
+        clGetImageInfo!(checker, image);
+        clGetGLTextureInfo!(checker, image);
+        clGetSamplerInfo!(checker, sampler);
+        let pipe = cl_tests::supported!(queue.context().pipe::<u32>(4));
+        clGetPipeInfo!(checker, pipe);
+        Ok(())
+    });
+}

@@ -67,9 +67,18 @@ impl<'a, T: Pod> Command for MapImageMut<'a, T> {
 fn enqueue(
     submission: &mut Submission<'_>,
     region: Region<'_>,
-    flags: sys::cl_map_flags,
+    mut flags: sys::cl_map_flags,
 ) -> Result<(Mapping, Pitches)> {
-    let (start, bytes, mut pitches) = (region.start(), region.bytes()?, Pitches::default());
+    let (mut start, mut size, bytes) = (region.start(), region.size, region.bytes()?);
+    let mut pitches = Pitches::default();
+    // rusticl 22 maps a 1D array from its first layer whatever the origin, so always ask for that.
+    if region.description().shape.is_1d_array() && start.origin[1] > 0 {
+        pitches.skipped_rows = std::mem::take(&mut start.origin[1]);
+        size[1] += pitches.skipped_rows;
+        if flags == sys::CL_MAP_WRITE_INVALIDATE_REGION {
+            flags = sys::CL_MAP_WRITE;
+        }
+    }
     let mapping = Mapping::enqueue(submission, region.allocation(), bytes, flags, &mut |call| {
         let Call { queue, wait_count, waits, event } = call;
         // SAFETY: the region is inside the image.
@@ -80,7 +89,7 @@ fn enqueue(
                 sys::CL_FALSE,
                 flags,
                 start.origin.as_ptr(),
-                region.size.as_ptr(),
+                size.as_ptr(),
                 &raw mut pitches.row,
                 &raw mut pitches.slice,
                 wait_count,

@@ -23,11 +23,13 @@ pub struct MappedImage<'a, T> {
 /// A [`MappedImage`] that the host can change.
 pub struct MappedImageMut<'a, T>(MappedImage<'a, T>);
 
-/// What the driver said of a map, in bytes.
+/// How the rows of a map lie. The pitches are the driver's, in bytes.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pitches {
     pub(crate) row: usize,
     pub(crate) slice: usize,
+    /// How many rows were mapped before the region's first.
+    pub(crate) skipped_rows: usize,
 }
 
 impl<T: Pod> MappedImage<'_, T> {
@@ -47,10 +49,12 @@ impl<T: Pod> MappedImage<'_, T> {
         let row_bytes = width * region.description().pixel_size()?;
         let down =
             if region.description().shape.is_1d_array() { pitches.slice } else { pitches.row };
-        let strides = [if rows > 1 { down } else { 0 }, if slices > 1 { pitches.slice } else { 0 }];
-        let slice_bytes = strides[0].saturating_mul(rows - 1).saturating_add(row_bytes);
+        let mapped_rows = rows + pitches.skipped_rows;
+        let strides =
+            [if mapped_rows > 1 { down } else { 0 }, if slices > 1 { pitches.slice } else { 0 }];
+        let slice_bytes = strides[0].saturating_mul(mapped_rows - 1).saturating_add(row_bytes);
         let all_bytes = strides[1].saturating_mul(slices - 1).saturating_add(slice_bytes);
-        if (rows > 1 && strides[0] < row_bytes)
+        if (mapped_rows > 1 && strides[0] < row_bytes)
             || (slices > 1 && strides[1] < slice_bytes)
             || isize::try_from(all_bytes).is_err()
             || !(start.addr() | strides[0] | strides[1]).is_multiple_of(align_of::<T>())
@@ -62,6 +66,7 @@ impl<T: Pod> MappedImage<'_, T> {
             return Err(Error::new(ErrorKind::Driver, message));
         }
         let size = [row_bytes / size_of::<T>(), rows, slices];
+        let start = start.wrapping_add(pitches.skipped_rows * strides[0]);
         Ok(Self { start: Raw(start), size, strides, guard })
     }
 
