@@ -7,7 +7,7 @@ use cl::{
     prelude::*,
     sys::{self, cl_command_queue, cl_event, cl_mem},
 };
-use cl_tests::{Child, Driver, assert_error, queue, require, sample::kernel, skip};
+use cl_tests::{Child, assert_error, queue, sample::kernel, skip};
 
 #[test]
 fn a_foreign_command_is_ordered_even_if_it_fails_or_panics() -> cl::Result<()> {
@@ -68,7 +68,6 @@ fn clblast_multiplies_matrices_that_a_second_queue_reads() {
     const ROW_MAJOR: i32 = 101;
     const AS_IT_IS: i32 = 111;
 
-    require!(Driver::current() != Driver::Pocl3, "its kernels take PoCL 3 too long to compile");
     // CLBlast keeps its programs until the process ends.
     Child::new().env("LSAN_OPTIONS", "detect_leaks=0").run(|| {
         let queue = queue();

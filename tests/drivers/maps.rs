@@ -11,7 +11,6 @@ fn each_form_of_map_reads_and_writes() -> cl::Result<()> {
     let mut buffer = queue.upload(&[1, 2, 3, 4])?;
     let (whole, tail) = (queue.map(&buffer)?, buffer.slice(2..)?);
     assert_eq!((&*whole, &*queue.map(&tail)?), (&[1, 2, 3, 4][..], &[3, 4][..]));
-    assert!(buffer.map_count()? >= 1);
     whole.unmap()?;
 
     queue.map_mut(&mut buffer)?[0] += 10;

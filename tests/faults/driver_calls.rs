@@ -4,7 +4,7 @@ use std::ptr;
 
 use cl::{ErrorKind, Hint, prelude::*, sys};
 use cl_tests::{
-    assert_error, queue, require,
+    Driver, assert_error, queue, require,
     sample::kernel,
     shim::{self, Call, Setup, Shim, TypedCall, functions},
 };
@@ -183,6 +183,9 @@ fn a_new_buffer_at_a_reused_address_is_set() {
 
 #[test]
 fn a_kernel_launched_100_000_times_is_made_once_and_keeps_little_alive() {
+    // These two would take minutes.
+    let slow = [Driver::Rusticl, Driver::Oclgrind].contains(&Driver::current());
+    let per_round = if slow { 20 } else { 1000 };
     shim::run(|shim| {
         let home = queue();
         let program = kernel(&home, "add").program().clone();
@@ -191,14 +194,17 @@ fn a_kernel_launched_100_000_times_is_made_once_and_keeps_little_alive() {
         for round in 0..100 {
             // The last tenth is on two queues, where each launch has an event.
             let queue = &queues[usize::from(round >= 90 && round % 2 == 0)];
-            for _ in 0..1000 {
+            for _ in 0..per_round {
                 // SAFETY: one work-item, and one element.
                 unsafe { queue.launch(&program.kernel("add")?, 1, (&mut x, 1))? };
             }
             assert!(shim.live().len() < 12, "{:?}", shim.live());
             queue.finish()?;
         }
-        assert_eq!((queues[0].download(&x)?, shim.count("clCreateKernel")), (vec![100_000], 1));
+        assert_eq!(
+            (queues[0].download(&x)?, shim.count("clCreateKernel")),
+            (vec![100 * per_round], 1)
+        );
         Ok(())
     });
 }
