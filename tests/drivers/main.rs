@@ -21,6 +21,7 @@ mod pool;
 mod programs;
 mod rects;
 mod replay;
+mod replay_memory;
 mod serialized;
 mod svm;
 mod thread_safety;

@@ -244,6 +244,24 @@ fn replays_pile_up_behind_a_wait_list_without_blocking() -> Result<()> {
 }
 
 #[test]
+fn a_replay_behind_a_failed_event_fails() -> Result<()> {
+    for emulated in [false, true] {
+        let queue = queue();
+        let (mut a, mut b) = (queue.zeros::<u32>(LEN)?, queue.zeros::<u32>(LEN)?);
+        let mut recording = queue.record();
+        recording.add(cmd::fill(&mut a, 1))?.add(cmd::copy(&a, &mut b))?;
+        let frame = if emulated { recording.finish_emulated() } else { recording.finish() }?;
+        let start = UserEvent::new(queue.context())?;
+        // SAFETY: there is no launch, nothing raw is released, and `start` ends below.
+        let event = queue.enqueue(unsafe { cmd::replay(&frame).after([start.as_event()]) })?;
+        start.fail(cl::ErrorCode::OUT_OF_RESOURCES)?;
+        assert_error(event.wait(), ErrorKind::CommandFailed, &[]);
+        assert_error(queue.download(&b), ErrorKind::CommandFailed, &[]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_replay_follows_the_one_before_even_without_memory_in_common() -> Result<()> {
     each_way(|way| {
         let other = Queue::new(way.queue.context(), way.queue.device())?;
