@@ -7,7 +7,7 @@ use cl::{
     pixel::Rgba8,
     prelude::*,
 };
-use cl_tests::{assert_error, queue, supported};
+use cl_tests::{Driver, assert_error, queue, supported};
 
 use crate::replay::{Way, each_way};
 
@@ -135,9 +135,10 @@ fn images_and_samplers_are_recorded_and_kept() -> Result<()> {
     each_way(|way| {
         let queue = &way.queue;
         let (mut input, mut output) = (queue.zeros(5)?, queue.zeros(5)?);
-        let frame = record_with_images(way, &input, &mut output)?;
-        assert_eq!(frame.is_native(), way.is_native());
-        for base in [10, 20] {
+        for (base, with_sampler) in [(10, false), (20, true)] {
+            let frame = record_with_images(way, with_sampler, &input, &mut output)?;
+            let would_crash = with_sampler && Driver::current().is_pocl();
+            assert_eq!(frame.is_native(), way.is_native() && !would_crash);
             queue.write(&mut input, &[0, 1, 2, 3, 4].map(|index| [base + index; 4]))?;
             way.replay(&frame)?;
             let red = [255, 0, 0, 255];
@@ -150,16 +151,20 @@ fn images_and_samplers_are_recorded_and_kept() -> Result<()> {
 /// Drops its images, sampler and kernel before it returns.
 fn record_with_images(
     way: &Way,
+    with_sampler: bool,
     input: &Buffer<[u8; 4]>,
     output: &mut Buffer<[u8; 4]>,
 ) -> Result<cl::CommandBuffer> {
     const SOURCE: &str = "
-    kernel void mirror(read_only image2d_t from, sampler_t sampler, write_only image2d_t to) {
-        int x = get_global_id(0), y = get_global_id(1);
-        write_imagef(to, (int2)(x, y), read_imagef(from, sampler, (int2)(1 - x, 1 - y)));
+    #define HERE (int2)(get_global_id(0), get_global_id(1))
+    kernel void mirror(read_only image2d_t from, write_only image2d_t to) {
+        write_imagef(to, HERE, read_imagef(from, 1 - HERE));
+    }
+    kernel void sampled(read_only image2d_t from, sampler_t sampler, write_only image2d_t to) {
+        write_imagef(to, HERE, read_imagef(from, sampler, 1 - HERE));
     }";
     let (queue, context) = (&way.queue, way.queue.context());
-    let mirror = context.build(SOURCE)?.kernel("mirror")?;
+    let kernel = context.build(SOURCE)?.kernel(if with_sampler { "sampled" } else { "mirror" })?;
     let sampler = context.sampler(AddressingMode::CLAMP_TO_EDGE, FilterMode::NEAREST)?;
     let image = || queue.image::<Rgba8>([2, 2]).zeros();
     let (mut a, mut b, mut c) = (image()?, image()?, image()?);
@@ -170,7 +175,13 @@ fn record_with_images(
     recording
         .add(cmd::copy_image(&a.region([1, 0], [1, 2])?, &mut b.region_mut([1, 0], [1, 2])?))?;
     // SAFETY: one work-item for each pixel.
-    recording.add(unsafe { cmd::launch(&mirror, [2, 2], (&b, &sampler, &mut c)) })?;
+    unsafe {
+        if with_sampler {
+            recording.add(cmd::launch(&kernel, [2, 2], (&b, &sampler, &mut c)))?;
+        } else {
+            recording.add(cmd::launch(&kernel, [2, 2], (&b, &mut c)))?;
+        }
+    }
     recording.add(cmd::copy_from_image(&c, &mut output.slice_mut(1..)?))?;
     way.finish(recording)
 }

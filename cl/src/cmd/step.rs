@@ -1,6 +1,6 @@
 //! The single driver calls that recordable commands come down to.
 
-use std::{fmt, sync::Arc};
+use std::{any::Any, fmt, sync::Arc};
 
 use super::RegionStep;
 use crate::{
@@ -77,7 +77,7 @@ pub(crate) trait Recorder {
     fn record(&mut self, uses: &[Use<'_>], label: Label<'_>, step: Step<'_>) -> Result<()>;
 
     /// Keeps alive another object that a step names.
-    fn keep(&mut self, object: Arc<dyn Send + Sync>);
+    fn keep(&mut self, object: Arc<dyn Any + Send + Sync>);
 }
 
 /// Where a command's steps go.
@@ -134,7 +134,7 @@ impl<'s, 'q> Sink<'s, 'q> {
     }
 
     #[inline]
-    pub(super) fn keep(&mut self, objects: &[Arc<dyn Send + Sync>]) {
+    pub(super) fn keep(&mut self, objects: &[Arc<dyn Any + Send + Sync>]) {
         if let Target::Recording(recorder) = &mut self.0 {
             objects.iter().for_each(|object| recorder.keep(Arc::clone(object)));
         }

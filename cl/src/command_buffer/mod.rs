@@ -7,7 +7,7 @@ mod recording;
 mod replay;
 mod script;
 
-use std::{fmt, sync::Arc};
+use std::{any::Any, fmt, sync::Arc};
 
 pub use self::{
     recording::Recording,
@@ -55,7 +55,8 @@ pub struct CommandBuffer {
     /// Each allocation once, and one without bytes that every replay writes, to take turns.
     memory: Vec<Shared>,
     /// The kernels, sub-buffers and samplers that the script names.
-    _objects: Vec<Arc<dyn Send + Sync>>,
+    #[cfg_attr(not(feature = "beta"), expect(dead_code))]
+    objects: Vec<Arc<dyn Any + Send + Sync>>,
     device: Device,
     context: Context,
 }

@@ -2,13 +2,14 @@
 
 use std::{ptr, sync::Arc};
 
-use super::script::Script;
+use super::CommandBuffer;
 use crate::{
     Error, Extension, Queue, Result, Version,
     cmd::{RegionStep, Step},
     error::created,
     flags::DeviceCommandBufferCapabilities as Capabilities,
     handle::Raw,
+    kernel::Opaque,
     memory::Address::{Object, Svm},
     queue::{Call, QueueState},
     sys,
@@ -25,11 +26,11 @@ pub(super) struct Native {
 impl Native {
     /// Nothing if the driver cannot record this, as it may also say of a kernel that prints. The
     /// queue then gives the same results.
-    ///
-    /// # Safety
-    /// The script was checked for `queue`, and its objects are alive.
-    pub(super) unsafe fn record(queue: &Queue, script: &Script) -> Option<Self> {
-        if script.lines.is_empty() {
+    pub(super) fn record(queue: &Queue, commands: &CommandBuffer) -> Option<Self> {
+        let script = &commands.script;
+        let has_sampler = commands.objects.iter().any(|object| object.is::<Opaque>());
+        if script.lines.is_empty() || (has_sampler && queue.device().facts().cannot_record_samplers)
+        {
             return None;
         }
         let properties = [sys::CL_COMMAND_BUFFER_FLAGS_KHR, flags_for(queue)?, 0];
@@ -43,7 +44,7 @@ impl Native {
         let mut previous = vec![];
         for stage in script.stages() {
             let waits = if native.queue.in_order { &[][..] } else { &previous };
-            // SAFETY: the caller's promises.
+            // SAFETY: `commands` keeps the objects that its steps name.
             let points = stage.iter().map(|line| unsafe { native.add(line.step(), waits) });
             previous = points.collect::<Option<_>>()?;
         }

@@ -1,6 +1,6 @@
 //! Collecting commands.
 
-use std::{fmt, ptr, sync::Arc};
+use std::{any::Any, fmt, ptr, sync::Arc};
 
 use super::{
     CommandBuffer,
@@ -36,7 +36,7 @@ use crate::{
 pub struct Recording {
     queue: Queue,
     lines: Vec<(Line, Vec<Shared>)>,
-    objects: Vec<Arc<dyn Send + Sync>>,
+    objects: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 /// Recording.
@@ -81,8 +81,7 @@ impl Recording {
         {
             let queue = self.queue.clone();
             let mut finished = self.finish_emulated()?;
-            // SAFETY: `finished` keeps what its script names, which was checked for this queue.
-            finished.native = unsafe { super::native::Native::record(&queue, &finished.script) };
+            finished.native = super::native::Native::record(&queue, &finished);
             Ok(finished)
         }
         #[cfg(not(feature = "beta"))]
@@ -104,7 +103,7 @@ impl Recording {
             native: None,
             script,
             memory,
-            _objects: self.objects,
+            objects: self.objects,
             device: self.queue.device().clone(),
             context: context.clone(),
         })
@@ -124,7 +123,7 @@ impl Recorder for Recording {
         Ok(())
     }
 
-    fn keep(&mut self, object: Arc<dyn Send + Sync>) {
+    fn keep(&mut self, object: Arc<dyn Any + Send + Sync>) {
         self.objects.push(object);
     }
 }

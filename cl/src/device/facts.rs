@@ -35,6 +35,9 @@ pub(crate) struct Facts {
     pub(crate) caching_pays: bool,
     /// A program of built-in kernels must be built.
     pub(crate) builds_built_ins: bool,
+    /// Recording a launch with a sampler in a command buffer corrupts memory.
+    #[cfg(feature = "beta")]
+    pub(crate) cannot_record_samplers: bool,
     /// The linker, too, must be told to keep kernels' signatures.
     pub(crate) link_drops_signatures: bool,
 }
@@ -78,6 +81,8 @@ impl Facts {
             // PoCL, rusticl and NVIDIA have caches of their own, and PoCL takes seconds to give a binary.
             caching_pays: driver == "Intel(R) OpenCL",
             builds_built_ins: pocl,
+            #[cfg(feature = "beta")]
+            cannot_record_samplers: pocl,
             link_drops_signatures: pocl,
         })
     }

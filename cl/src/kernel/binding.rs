@@ -1,6 +1,7 @@
 //! Checking and setting a launch's arguments, skipping what has not changed since the last one.
 
 use std::{
+    any::Any,
     ffi::c_void,
     ptr,
     sync::{Arc, MutexGuard, atomic::Ordering},
@@ -55,7 +56,7 @@ enum Setting<'a> {
 pub(crate) struct Bound<'a> {
     pub(crate) uses: SmallVec<[Use<'a>; 16]>,
     /// Other objects that must live until the launch is enqueued, or while it is recorded.
-    pub(crate) objects: SmallVec<[Arc<dyn Send + Sync>; 4]>,
+    pub(crate) objects: SmallVec<[Arc<dyn Any + Send + Sync>; 4]>,
     pub(crate) local_bytes: usize,
 }
 
