@@ -89,6 +89,22 @@ fn out_of_order_only_conflicts_and_barriers_make_a_step_wait() {
 }
 
 #[test]
+fn each_step_of_a_replay_counts_towards_the_queues_backlog() {
+    shim::run(|shim| {
+        let queue = queue();
+        let mut buffer = queue.zeros::<u32>(1)?;
+        let mut recording = queue.record();
+        (1..=500).try_for_each(|value| recording.add(cmd::fill(&mut buffer, value)).map(drop))?;
+        let frame = recording.finish()?;
+        let flushes = shim.count("clFlush");
+        (0..10).try_for_each(|_| replay(&queue, &frame))?;
+        assert_eq!(shim.count("clFlush"), flushes + 1);
+        assert_eq!(queue.download(&buffer)?, [500]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_replay_that_is_refused_at_once_can_be_tried_again() {
     shim::run(|shim| {
         let queue = queue();

@@ -32,7 +32,8 @@ impl<'a> Emulation<'a> {
         if self.script.lines.is_empty() {
             return call.marker();
         }
-        let in_a_row = self.queue.state().in_order && !trace::is_on();
+        let queue = self.queue.state();
+        let in_a_row = queue.in_order && !queue.may_be_held() && !trace::is_on();
         // SAFETY: the caller's promises.
         match unsafe { if in_a_row { self.in_a_row(call) } else { self.in_stages(call) } } {
             Err(error) if self.started => {
@@ -89,6 +90,9 @@ impl<'a> Emulation<'a> {
                 }
                 // SAFETY: the driver has just made this event for us, on this queue.
                 let event = unsafe { Event::enqueued(raw, self.queue.state()) };
+                if self.queue.state().may_be_held() {
+                    self.queue.context().state().gate.keep(&event);
+                }
                 trace::record(&event, line.label());
                 previous.push(event);
             }

@@ -63,7 +63,8 @@ pub struct CommandBuffer {
 
 impl CommandBuffer {
     /// Whether a replay on the queue that it was recorded on is one call to the driver. Otherwise,
-    /// and on other queues, each command is enqueued again. The results are the same.
+    /// on other queues, and behind an open user event, each command is enqueued again. The results
+    /// are the same.
     ///
     /// It takes the feature `beta`, revision 0.9.5 of `cl_khr_command_buffer`, and a queue and
     /// commands that the driver can record. A copy or fill of USM is not among those.

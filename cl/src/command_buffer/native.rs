@@ -130,13 +130,14 @@ impl Native {
         (status == sys::CL_SUCCESS).then_some(point)
     }
 
+    /// Behind a user event each step needs an event that we keep, which the driver would not give.
     #[inline]
-    pub(super) fn is_for(&self, queue: &Queue) -> bool {
-        Arc::ptr_eq(&self.queue, queue.state())
+    pub(super) fn suits(&self, queue: &Queue) -> bool {
+        Arc::ptr_eq(&self.queue, queue.state()) && !self.queue.may_be_held()
     }
 
     /// # Safety
-    /// The call is for the queue that this [is for](Self::is_for), comes after the previous replay,
+    /// The call is for a queue that this [`suits`](Self::suits), comes after the previous replay,
     /// and the recorded objects are alive.
     #[inline]
     pub(super) unsafe fn enqueue(&self, call: Call) -> Result<()> {

@@ -37,17 +37,19 @@ impl Command for Replay<'_> {
         }
         let mut uses: SmallVec<[Use<'_>; 32]> =
             commands.memory.iter().map(Shared::as_use).collect();
-        let label = Label::new("replay");
-
-        #[cfg(feature = "beta")]
-        if let Some(native) = commands.native.as_ref().filter(|native| native.is_for(queue)) {
-            // SAFETY: the call is for its queue, and `commands` keeps what it names.
-            return submission.step(&mut uses, label, &mut |call| unsafe { native.enqueue(call) });
-        }
+        submission.count_as(commands.script.lines.len());
 
         let mut emulation = Emulation::new(&commands.script, queue);
-        // SAFETY: the call is for `queue`, on the script's device, and `commands` keeps its objects.
-        let result = submission.step(&mut uses, label, &mut |call| unsafe { emulation.run(call) });
+        let result = submission.step(&mut uses, Label::new("replay"), &mut |call| {
+            #[cfg(feature = "beta")]
+            if let Some(native) = commands.native.as_ref().filter(|native| native.suits(queue)) {
+                // SAFETY: the call is for its queue, and `commands` keeps what it names.
+                return unsafe { native.enqueue(call) };
+            }
+            // SAFETY: the call is for `queue`, on the script's device, and `commands` keeps what
+            // the script names.
+            unsafe { emulation.run(call) }
+        });
         emulation.outcome().and(result)
     }
 }
@@ -69,8 +71,8 @@ impl Queue {
     /// and device.
     ///
     /// It is ordered as one command: after its previous replay, and after the earlier commands that
-    /// it shares memory with. It never blocks, and is refused as a whole while a host view of its
-    /// memory is in the way. If the driver refuses it half-way, the context is poisoned.
+    /// it shares memory with. It is refused as a whole while a host view of its memory is in the
+    /// way. If the driver refuses it half-way, the context is poisoned.
     ///
     /// # Safety
     /// Each recorded launch keeps the promises of [`launch`](Self::launch) with what its memory

@@ -40,6 +40,13 @@ impl Backlog {
         }
     }
 
+    /// Counts more commands. The next one to be admitted ends the batch if that is full.
+    #[inline]
+    pub(super) fn add(&self, commands: usize) {
+        let count = self.in_batch.load(Relaxed) + commands.min(BATCH as usize) as u32;
+        self.in_batch.store(count.min(BATCH), Relaxed);
+    }
+
     /// Errors are left to the command that follows, or to the next wait.
     #[cold]
     fn end_batch(&self, queue: &Arc<QueueState>) {

@@ -65,6 +65,12 @@ impl<'a> Submission<'a> {
         self.waits.extend(events);
     }
 
+    /// Counts this command as `commands` in the queue's backlog.
+    #[inline]
+    pub(crate) fn count_as(&self, commands: usize) {
+        self.queue.0.backlog.add(commands.saturating_sub(1));
+    }
+
     /// Makes every later step create an event.
     pub(crate) fn keep_event(&mut self) {
         self.wants_event = true;
