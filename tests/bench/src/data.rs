@@ -13,7 +13,8 @@ pub const GIB: usize = 1 << 30;
 /// A size, as a row's name has it.
 pub fn size_name(bytes: usize) -> String {
     let units = [(GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")];
-    let (size, unit) = units.into_iter().find(|unit| bytes % unit.0 == 0).unwrap_or((1, "B"));
+    let (size, unit) =
+        units.into_iter().find(|unit| bytes.is_multiple_of(unit.0)).unwrap_or((1, "B"));
     format!("{}{unit}", bytes / size)
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::clock::{Clock, Sample};
 
 /// Quick work is repeated until a sample takes about this long.
-const SAMPLE_SECONDS: f64 = 0.002;
+const SAMPLE_SECONDS: f64 = 0.001;
 /// A row is sampled for this long,
 const ROW_SECONDS: f64 = 0.15;
 /// or for three rounds, unless those would take longer than this.
@@ -125,7 +125,7 @@ fn round(
     thorough: bool,
 ) -> Result<Vec<Sample>> {
     let count = contenders.len();
-    let step = if number / count % 2 == 0 { 1 } else { count - 1 };
+    let step = if (number / count).is_multiple_of(2) { 1 } else { count - 1 };
     let mut samples = vec![Sample::default(); count];
     for turn in 0..count {
         let index = (number + turn * step) % count;

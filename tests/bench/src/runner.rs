@@ -55,6 +55,11 @@ impl Row {
         Self { plan: Plan { min_rounds: 1, ..self.plan }, ..self }
     }
 
+    /// For a family with many rows and no targets.
+    pub fn brief(self) -> Self {
+        Self { plan: Plan { effort: 0.25, ..self.plan }, ..self }
+    }
+
     /// For work that other processes do.
     pub fn without_warm_up(self) -> Self {
         Self { plan: Plan { warms_up: false, ..self.plan }, ..self }
@@ -108,7 +113,8 @@ impl Runner {
             self.report.skipped(&row, lack);
         } else {
             let start = Instant::now();
-            match measure(Plan { effort: effort * if *quick { 0.25 } else { 1.0 }, ..row.plan }) {
+            let effort = row.plan.effort * effort * if *quick { 0.25 } else { 1.0 };
+            match measure(Plan { effort, ..row.plan }) {
                 Ok(series) => self.report.measured(&row, &series, start.elapsed()),
                 Err(error) => self.report.failed(&row, &error),
             }

@@ -37,7 +37,7 @@ pub fn child(changing: bool, effort: f64) -> Result<()> {
     let style = Style { changing, with_event: false, idle: true };
     let mut all = contenders!(sides, launches(style));
     all.push(Contender::new("C", launches(&sides.c, Style { with_event: true, ..style })?));
-    let mut series = Plan { effort, max_repeats: 20_000, ..Plan::USUAL }.measure(all)?;
+    let mut series = Plan { effort, max_repeats: 1000, ..Plan::USUAL }.measure(all)?;
     let floors: Vec<Series> = series.split_off(3);
     for binding in &mut series {
         // opencl3 always asks for an event, which is the driver's work and not its own.

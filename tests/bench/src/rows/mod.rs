@@ -1,6 +1,7 @@
 //! The rows, one family to a file.
 
 mod clean_build;
+mod feature;
 mod frame;
 mod getter;
 pub mod idle;
@@ -29,6 +30,7 @@ pub fn run(sides: &Sides, runner: &mut Runner) {
         frame::rows,
         temporary::rows,
         wait::rows,
+        feature::rows,
         transfer::rows,
         pinned::rows,
         job::rows,

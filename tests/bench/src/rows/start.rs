@@ -59,10 +59,10 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
         });
         contenders.collect()
     };
-    let row = |name| Row::new(name).slow_if(true).without_warm_up();
+    let row = |name| Row::new(name).slow_if(true).without_warm_up().one_round_will_do();
     runner.row(row("start/first").target(Target::NotBehindPeer), || Ok(all(true)));
     let second = row("start/second").target_if(sides.is_intel, Target::TimesPeer(20.0));
-    runner.row(second.one_round_will_do(), || Ok(all(false)));
+    runner.row(second, || Ok(all(false)));
 }
 
 pub fn child(side: &str, salt: u32) -> Result<()> {

@@ -95,14 +95,15 @@ impl<'a, S: Side> Spinner<'a, S> {
     }
 }
 
-/// How many steps take about that long.
+/// How many steps take about that long. Noise only slows a trial, so the fastest counts.
 fn steps_for<S: Side>(side: &S, seconds: f64) -> Result<u32> {
     let mut spinner = Spinner::new(side)?;
     let mut fastest = 0.0;
+    spinner.steps = 1 << 10;
     while fastest < 2e-3 && spinner.steps < 1 << 30 {
-        spinner.steps *= 4;
+        spinner.steps *= 2;
         fastest = f64::MAX;
-        for _ in 0..3 {
+        for _ in 0..8 {
             let start = Instant::now();
             by_event(&mut spinner)?;
             fastest = start.elapsed().as_secs_f64().min(fastest);

@@ -29,6 +29,8 @@ macro_rules! create {
     }};
 }
 
+pub(crate) use {call, create};
+
 /// A handle, and the function that releases it.
 pub struct Owned<H: Copy>(pub H, pub Option<unsafe extern "system" fn(H) -> cl_int>);
 
@@ -97,7 +99,7 @@ impl Direct {
     }
 
     #[inline]
-    pub fn set_arguments(&self, launch: &Launch<'_, Self>) -> Result<()> {
+    fn set_arguments(&self, launch: &Launch<'_, Self>) -> Result<()> {
         let Launch { kernel, out, inputs: [a, b], numbers, unchanged, .. } = launch;
         if *unchanged {
             return Ok(());

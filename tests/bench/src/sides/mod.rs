@@ -10,7 +10,13 @@ use std::{cell::OnceCell, fmt::Debug};
 use anyhow::Result;
 use cl::{Device, flags::DeviceType};
 
-pub use self::{direct::Direct, with_cl::Cl, with_ocl::Ocl, with_opencl3::Opencl3};
+pub(crate) use self::direct::{call, create};
+pub use self::{
+    direct::{Direct, Owned},
+    with_cl::Cl,
+    with_ocl::Ocl,
+    with_opencl3::Opencl3,
+};
 use crate::{clock::Clock, data};
 
 pub const KERNELS: &str = include_str!("kernels.cl");

@@ -63,7 +63,8 @@ impl Side for Cl {
     unsafe fn launch(&self, launch: Launch<'_, Self>) -> Result<()> {
         let Launch { kernel, items, out, inputs: [a, b], numbers: [p, q, r], .. } = launch;
         // SAFETY: the caller's promise.
-        Ok(unsafe { self.queue.launch(kernel, items, (out, a, b, p, q, r))? })
+        unsafe { self.queue.launch(kernel, items, (out, a, b, p, q, r))? };
+        Ok(())
     }
 
     #[inline]

@@ -82,7 +82,8 @@ impl Side for Ocl {
     unsafe fn launch(&self, launch: Launch<'_, Self>) -> Result<()> {
         set_arguments(&launch)?;
         // SAFETY: the caller's promise.
-        Ok(unsafe { launch.kernel.cmd().global_work_size(launch.items).enq()? })
+        unsafe { launch.kernel.cmd().global_work_size(launch.items).enq()? };
+        Ok(())
     }
 
     #[inline]
@@ -113,7 +114,8 @@ impl Side for Ocl {
 
     unsafe fn start_write(&self, to: &mut Buffer<u32>, at: usize, from: &[u32]) -> Result<()> {
         // SAFETY: the caller's promise.
-        Ok(unsafe { to.write(from).offset(at).block(false).enq()? })
+        unsafe { to.write(from).offset(at).block(false).enq()? };
+        Ok(())
     }
 
     fn read<T: Element>(&self, from: &Buffer<T>, at: usize, to: &mut [T]) -> Result<()> {
