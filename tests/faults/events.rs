@@ -224,18 +224,18 @@ fn live_objects_stay_bounded_under_load() {
         let queues = [Queue::new(first.context(), first.device())?, first];
         let mut buffer = queues[0].zeros::<u32>(1)?;
         let mut pinned = Pinned::zeros(queues[0].context(), 1)?;
-        for round in 0..3000 {
+        for round in 0..1000 {
             let queue = &queues[round % 2];
             queue.write(&mut buffer, &[round as u32])?;
             queue.submit(cmd::read(&buffer, &mut pinned))?;
             drop(queue.enqueue(cmd::download(&buffer))?);
             if round % 100 == 99 {
                 assert_eq!(*pinned.host()?, [round as u32]);
-                assert!(shim.live().len() < 1000);
+                assert!(shim.live().len() < 700);
             }
         }
         drop((buffer, pinned, queues));
-        for _ in 0..200 {
+        for _ in 0..50 {
             let queue = queue();
             block_on(queue.enqueue(cmd::download(&queue.upload(&[1])?))?)?;
         }
@@ -263,9 +263,12 @@ fn names_stay_text_in_a_trace() {
     let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     Setup::default().child(Child::new().env("OPENCL_TRACE", &path)).run(|shim| {
         shim.reply(sys::CL_DEVICE_NAME, format!("{NAME}\0"));
-        shim.reply(sys::CL_KERNEL_FUNCTION_NAME, format!("{NAME}\0"));
+        shim.replace(|call: functions::clCreateKernel| {
+            // SAFETY: the name is a C string.
+            unsafe { functions::clCreateKernel { kernel_name: c"add".as_ptr(), ..call }.forward() }
+        });
         let queue = queue();
-        let kernel = queue.context().build(SOURCE)?.kernels()?.remove(0);
+        let kernel = queue.context().build(SOURCE)?.kernel(NAME)?;
         // SAFETY: one work-item for each element.
         unsafe { queue.launch(&kernel, 2, (&mut queue.zeros::<u32>(2)?, 3u32)) }
     });

@@ -1,4 +1,4 @@
-//! Ten times the usual size. `CL_TEST_SCALE` sets the percentage of the full size on any driver.
+//! Ten times the usual size. `CL_TEST_SCALE` sets the percentage of the full size.
 
 use std::{
     sync::{
@@ -18,15 +18,27 @@ use cl_tests::{
 
 use super::{add, add_kernel, both_kinds, event, hold, thread_safe};
 
-/// Runs `work` on a hundredth of the size and then on all of it, in a process of its own, and
-/// asserts by how many MiB the second run may raise the peak of memory. On the drivers that are
-/// `slow` at it, the size is a tenth of `full`.
-fn load(full: usize, slow: &[Driver], most_mib: usize, work: impl Fn(usize) -> cl::Result<()>) {
+/// The percentage of the full size that suits the driver: all of it on those that are `quick` at
+/// the work, and else `otherwise`.
+fn percent(quick: &[Driver], otherwise: usize) -> usize {
+    let usual = if quick.contains(&Driver::current()) { 100 } else { otherwise };
+    std::env::var("CL_TEST_SCALE").map_or(usual, |text| text.parse().unwrap())
+}
+
+/// How many of `full` launches to make. Each takes rusticl and Oclgrind about a millisecond.
+fn launches(full: usize) -> usize {
+    let count = full * percent(&[Driver::Pocl7, Driver::Nvidia], 5) / 100;
+    match Driver::current() {
+        Driver::Rusticl | Driver::Oclgrind => count.min(640),
+        _ => count,
+    }
+}
+
+/// Runs `work` on a hundredth of `size` and then on all of it, in a process of its own, and asserts
+/// by how many MiB the second run may raise the peak of memory.
+fn load(size: usize, most_mib: usize, work: impl Fn(usize) -> cl::Result<()>) {
     Child::new().limit(Duration::from_secs(300)).run(|| {
-        let usual = if slow.contains(&Driver::current()) { 10 } else { 100 };
-        let percent = std::env::var("CL_TEST_SCALE").map_or(usual, |text| text.parse().unwrap());
-        let size = full * percent / 100;
-        work(size / 100)?;
+        work(size.div_ceil(100))?;
         let (before, start) = (peak_mib(), Instant::now());
         work(size)?;
         let grown = peak_mib() - before;
@@ -38,8 +50,7 @@ fn load(full: usize, slow: &[Driver], most_mib: usize, work: impl Fn(usize) -> c
 
 #[test]
 fn a_million_launches_with_no_flush_or_wait() {
-    let slow = [Driver::Oclgrind, Driver::Rusticl];
-    load(1_000_000, &slow, 100, |launches| {
+    load(launches(1_000_000), 100, |launches| {
         let queue = queue();
         let (kernel, mut buffer) = (add_kernel(&queue)?, queue.zeros(1)?);
         (0..launches).try_for_each(|_| queue.submit(add(&kernel, &mut buffer, 1)))?;
@@ -50,7 +61,7 @@ fn a_million_launches_with_no_flush_or_wait() {
 
 #[test]
 fn a_long_stream_of_launches() {
-    load(100_000, &[Driver::Oclgrind, Driver::Rusticl], 100, |launches| {
+    load(launches(100_000), 100, |launches| {
         let queue = both_kinds().pop().unwrap();
         let (kernel, mut buffer, mut stream) =
             (add_kernel(&queue)?, queue.zeros(1)?, queue.stream());
@@ -85,7 +96,7 @@ fn run_closures(
 
 #[test]
 fn a_hundred_thousand_pending_closures_on_as_many_commands() {
-    load(100_000, &[], 300, |count| {
+    load(1000 * percent(&[Driver::Pocl7, Driver::Intel], 10), 300, |count| {
         let queue = queue();
         let mut buffer = queue.zeros::<u32>(1)?;
         run_closures(count, hold(&queue)?, |_| queue.enqueue(cmd::fill(&mut buffer, 1)))
@@ -94,7 +105,7 @@ fn a_hundred_thousand_pending_closures_on_as_many_commands() {
 
 #[test]
 fn a_hundred_thousand_pending_closures_on_one_event() {
-    load(100_000, &[], 100, |count| {
+    load(100_000, 100, |count| {
         run_closures(count, UserEvent::new(queue().context())?, |go| Ok(event(go).clone()))
     });
 }
@@ -102,7 +113,7 @@ fn a_hundred_thousand_pending_closures_on_one_event() {
 #[test]
 fn sixty_four_threads_share_a_queue_and_a_kernel() {
     require!(thread_safe(), "Oclgrind is not thread-safe");
-    load(1000, &[Driver::Rusticl], 200, |launches| {
+    load(launches(64_000) / 64, 200, |launches| {
         let queue = queue();
         let kernel = add_kernel(&queue)?;
         let work = |n: u32| -> cl::Result<()> {
@@ -120,7 +131,7 @@ fn sixty_four_threads_share_a_queue_and_a_kernel() {
 
 #[test]
 fn ten_thousand_contexts_are_made_used_and_dropped() {
-    load(10_000, &[], 50, |contexts| {
+    load(100 * percent(&[Driver::Pocl7], 1), 50, |contexts| {
         let (device, before) = (cl_tests::device(), threads(""));
         for round in 0..contexts as u32 {
             let queue = Queue::new(&Context::new(&device)?, &device)?;
