@@ -53,6 +53,9 @@ impl<'a> Emulation<'a> {
     }
 
     /// The first step takes the wait list, the last one the event, and the queue orders the rest.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run).
     #[inline]
     unsafe fn in_a_row(&mut self, whole: Call) -> Result<()> {
         let (lines, support) = (&self.script.lines, self.queue.support());
@@ -70,6 +73,9 @@ impl<'a> Emulation<'a> {
     }
 
     /// Each step waits for the events of the stage before it, and a marker for those of the last.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run).
     unsafe fn in_stages(&mut self, whole: Call) -> Result<()> {
         let mut previous = SmallVec::<[Event; 8]>::new();
         let mut waits = SmallVec::<[sys::cl_event; 8]>::new();

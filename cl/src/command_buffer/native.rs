@@ -54,6 +54,9 @@ impl Native {
     }
 
     /// Records `step` to run after `waits`, and returns the point where it ends.
+    ///
+    /// # Safety
+    /// The objects that the step was made from are alive.
     unsafe fn add(
         &self,
         step: Step<'_>,
