@@ -107,7 +107,7 @@ impl Kernel {
         let may_be_uneven = facts.non_uniform_groups && self.program.allows_non_uniform_groups();
         if !may_be_uneven && !divides(local, global) {
             return refuse(format_args!(
-                "{DOES_NOT_DIVIDE} (the limit is {})",
+                "{DOES_NOT_DIVIDE} of up to {} work-items",
                 facts.max_work_group
             ));
         }
@@ -127,7 +127,7 @@ impl Kernel {
                 format!("is past this kernel's limit of {limit} work-items")
             }
             Some(_) if !divides(local, global) => {
-                format!("{DOES_NOT_DIVIDE} (the limit is {limit})")
+                format!("{DOES_NOT_DIVIDE} of up to {limit} work-items")
             }
             _ => return error,
         };
@@ -243,7 +243,7 @@ impl Kernel {
     }
 }
 
-const DOES_NOT_DIVIDE: &str = "does not divide it; change it, or use `NdRange::round_up`";
+const DOES_NOT_DIVIDE: &str = "does not divide it; use `NdRange::round_up`, or a divisor";
 
 fn group_size(local: &[usize]) -> usize {
     local.iter().fold(1, |size, &side| size.saturating_mul(side))

@@ -28,10 +28,9 @@ impl Marks {
         match (self.0, role) {
             (None, _) | (_, Role::Mapping) | (Some((Viewing::Atomics, _)), Role::Kernel) => Ok(()),
             (Some((Viewing::Reads | Viewing::ReadsAlone, _)), _) if !writes => Ok(()),
-            (Some((viewing, _)), Role::Kernel) if viewing != Viewing::Writes => Err(in_use(
-                "a kernel that may write it (a parameter that is not `const` may)",
-                viewing,
-            )),
+            (Some((viewing, _)), Role::Kernel) if viewing != Viewing::Writes => {
+                Err(in_use("a kernel whose parameter is not `const`", viewing))
+            }
             (Some((viewing, _)), _) => Err(in_use("a command", viewing)),
         }
     }
@@ -49,8 +48,8 @@ fn in_use(by: &str, viewing: Viewing) -> Error {
         }
     };
     let message = format!(
-        "the host has a view of this allocation for {purpose}, so {by} cannot use any part of it; \
-         drop that guard first"
+        "this memory is mapped or viewed by the host for {purpose}, so no part of it can be used \
+         by {by}; drop that guard first"
     );
     Error::new(ErrorKind::InUse, message)
 }
