@@ -1,4 +1,4 @@
-// says: is not a size in one, two or three dimensions
+// says: `Dimensions` is not implemented for `u32`
 use cl::prelude::*;
 
 unsafe fn launch(queue: &Queue, kernel: &Kernel) -> cl::Result<()> {
