@@ -198,7 +198,8 @@ fn a_kernel_launched_100_000_times_is_made_once_and_keeps_little_alive() {
                 // SAFETY: one work-item, and one element.
                 unsafe { queue.launch(&program.kernel("add")?, 1, (&mut x, 1))? };
             }
-            assert!(shim.live().len() < 12, "{:?}", shim.live());
+            // Six objects, the last launch, and up to four markers for the backlog of each queue.
+            assert!(shim.live().len() <= 6 + 1 + 2 * 4, "{:?}", shim.live());
             queue.finish()?;
         }
         assert_eq!(
