@@ -92,7 +92,7 @@ fn two_imports_of_a_vulkan_semaphore_are_one() {
     // If the two were not one, a wait would get no signal, so the process has a limit.
     Child::new().limit(std::time::Duration::from_secs(15)).run(|| {
         let Some(fds) = vulkan::export_semaphore_twice(vulkan) else {
-            cl_tests::skip!("Vulkan has no NVIDIA device");
+            cl_tests::skip!("Vulkan finds no NVIDIA device; its driver needs libEGL too");
         };
         let queue = queue();
         let (context, device) = (queue.context(), queue.device());

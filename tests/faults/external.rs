@@ -46,7 +46,7 @@ macro_rules! as_markers {
     )*};
 }
 
-fn offer_semaphores(shim: Shim) -> Taken {
+pub fn offer_semaphores(shim: Shim) -> Taken {
     for suffix in ["", "_opaque_fd", "_sync_fd"] {
         shim.add_extension(&format!("cl_khr_external_semaphore{suffix}"), [1, 0, 0]);
     }

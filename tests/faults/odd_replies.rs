@@ -194,3 +194,17 @@ fn images_samplers_and_pipes() {
         Ok(())
     });
 }
+
+#[test]
+#[cfg(unix)]
+fn semaphores_and_usm_pointers() {
+    shim::run(|shim| {
+        crate::external::offer_semaphores(*shim);
+        let mut checker = Checker::new(shim);
+        let queue = queue();
+        let semaphore = cl::Semaphore::new(queue.context(), queue.device())?;
+        clGetSemaphoreInfoKHR!(checker, semaphore);
+        clGetMemAllocInfoINTEL!(checker, cl::UsmPointer::new(queue.context(), &0));
+        Ok(())
+    });
+}

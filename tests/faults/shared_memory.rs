@@ -54,8 +54,8 @@ fn adopted_svm_is_freed_once_and_a_refused_free_gives_it_back() {
             CoarseSvm::<u32>::from_raw(queue.context(), raw.cast(), 2)?
         };
         queue.fill(&mut svm, 6)?;
-        shim.fail("clEnqueueSVMFree", sys::CL_INVALID_VALUE);
-        let error = assert_error(queue.submit(cmd::free_svm(svm)), ErrorKind::Driver, &[]);
+        let refused = cl_tests::queue().submit(cmd::free_svm(svm));
+        let error = assert_error(refused, ErrorKind::WrongContext, &[]);
         assert_eq!(queue.download(&error.recover::<CoarseSvm<u32>>().unwrap())?, [6, 6]);
         drop(queue);
         shim.assert_clean();

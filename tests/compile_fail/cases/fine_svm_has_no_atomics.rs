@@ -1,0 +1,6 @@
+// Without the atomics flag, the host may not use memory beside a kernel.
+fn touch(svm: &cl::FineSvm<u32>) {
+    svm.atomics();
+}
+
+fn main() {}

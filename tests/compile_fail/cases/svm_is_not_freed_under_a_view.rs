@@ -1,0 +1,8 @@
+// The view would read freed memory.
+fn free(queue: &cl::Queue, svm: cl::FineSvm<u32>) -> cl::Result<u32> {
+    let view = svm.host()?;
+    queue.submit(cl::cmd::free_svm(svm))?;
+    Ok(view[0])
+}
+
+fn main() {}
