@@ -1,7 +1,13 @@
 //! When SVM and USM are freed, and what is gated.
 
+use std::{ptr::null_mut, sync::atomic::Ordering::SeqCst};
+
 use cl::{CoarseSvm, DeviceUsm, ErrorKind, HostUsm, SharedUsm, UserEvent, prelude::*, sys};
-use cl_tests::{assert_error, queue, shim, supported};
+use cl_tests::{
+    assert_error, queue,
+    shim::{self, TypedCall, functions},
+    supported,
+};
 
 #[test]
 fn a_free_waits_for_pending_work_and_for_open_user_events() {
@@ -60,6 +66,23 @@ fn adopted_svm_is_freed_once_and_a_refused_free_gives_it_back() {
         drop(queue);
         shim.assert_clean();
         assert_eq!(shim.count("clSVMFree"), 1);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_view_of_atomics_never_lends_its_thread_to_the_driver() {
+    shim::run(|shim| {
+        let queue = queue();
+        let svm = supported!(cl::AtomicSvm::<u32>::filled(&queue, 7, 1 << 24));
+        // SAFETY: the call is passed on as it came, and its list has an event.
+        shim.replace(|call: functions::clWaitForEvents| unsafe {
+            let (query, mut status) = (sys::CL_EVENT_COMMAND_EXECUTION_STATUS, sys::CL_QUEUED);
+            sys::clGetEventInfo(*call.event_list, query, 4, (&raw mut status).cast(), null_mut());
+            if status == sys::CL_COMPLETE { call.forward() } else { sys::CL_INVALID_OPERATION }
+        });
+        assert_eq!(svm.atomics()?[0xff_ffff].load(SeqCst), 7);
+        shim.reset();
         Ok(())
     });
 }

@@ -104,7 +104,10 @@ impl Mark {
         if viewing == Viewing::Atomics {
             // Kernels may be waiting for the host, so it is enough that they have been flushed.
             let transfer = lock(&allocation.record).last_transfer.clone();
-            transfer.iter().try_for_each(crate::Event::wait)?;
+            if let Some(transfer) = transfer {
+                // This polls. Intel's own wait may run the queue's later kernels on our thread.
+                transfer.wait_timeout(std::time::Duration::MAX)?;
+            }
         } else {
             work.wait()?;
         }
