@@ -46,10 +46,11 @@ pub fn output([width, height]: [usize; 2], pixels: &[Pixel]) -> Result<()> {
 /// Asserts that each pixel of `blurred` is the mean of nine in `sharp`, give or take rounding.
 pub fn check_blur([width, height]: [usize; 2], sharp: &[Pixel], blurred: &[Pixel]) {
     let around = |at: usize, len: usize| [at.saturating_sub(1), at, (at + 1).min(len - 1)];
-    for index in 0..width * height {
+    assert_eq!(blurred.len(), width * height);
+    for (index, pixel) in blurred.iter().enumerate() {
         let (x, y) = (index % width, index / width);
         let nine = around(y, height).map(|y| around(x, width).map(|x| sharp[y * width + x]));
-        for (channel, &got) in blurred[index].iter().enumerate() {
+        for (channel, &got) in pixel.iter().enumerate() {
             let sum: f32 = nine.as_flattened().iter().map(|pixel| f32::from(pixel[channel])).sum();
             assert!((f32::from(got) - sum / 9.0).abs() <= 1.0, "the pixel at {x}, {y} is wrong");
         }
