@@ -1,6 +1,6 @@
 //! The ends of threads and of the process.
 
-use std::{cell::RefCell, process, sync::mpsc, thread};
+use std::{cell::RefCell, process, sync::mpsc, thread, time::Duration};
 
 use cl::{Pending, Pinned, prelude::*};
 use cl_tests::{Child, Driver, queue, require};
@@ -13,7 +13,7 @@ fn assert_exits_cleanly(body: impl Fn(usize) -> cl::Result<()>) {
     for run in 0..runs {
         // With a cache, only the first run would be compiling when it exits.
         let child = Child::new().env("POCL_KERNEL_CACHE", "0").env("OPENCL_CACHE", "0");
-        if let Some(ended) = child.spawn(|| body(run)).wait() {
+        if let Some(ended) = child.limit(Duration::from_secs(180)).spawn(|| body(run)).wait() {
             assert_eq!(ended.status.code(), Some(42), "run {run}: {ended:?}");
         }
     }
