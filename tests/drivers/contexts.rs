@@ -19,7 +19,7 @@ fn a_context_describes_itself() -> cl::Result<()> {
     let context = Context::builder([&device, &device]).build()?;
     assert_eq!((context.devices(), context.num_devices()?), (&[device.clone()][..], 1));
     assert_eq!(context.platform(), device.platform());
-    let platform = [sys::CL_CONTEXT_PLATFORM as isize, device.platform().as_raw() as isize];
+    let platform = [sys::CL_CONTEXT_PLATFORM, device.platform().as_raw() as isize];
     assert_eq!(context.properties()?[..2], platform);
     assert_eq!(context.info_bytes(sys::CL_CONTEXT_NUM_DEVICES)?, 1u32.to_ne_bytes());
     assert!(context.reference_count()? >= 1 && context.failure().is_none());
@@ -32,7 +32,7 @@ fn a_context_describes_itself() -> cl::Result<()> {
 fn a_property_reaches_the_driver_once() -> cl::Result<()> {
     let builder = Context::builder([&device()]).interop_user_sync(false).interop_user_sync(true);
     let properties = builder.build()?.properties()?;
-    let name = sys::CL_CONTEXT_INTEROP_USER_SYNC as isize;
+    let name = sys::CL_CONTEXT_INTEROP_USER_SYNC;
     let found: Vec<_> = properties.chunks(2).filter(|pair| pair[0] == name).collect();
     assert_eq!(found, [[name, 1]]);
     Ok(())
