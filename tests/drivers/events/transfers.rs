@@ -45,7 +45,8 @@ fn a_vec_comes_back_from_its_transfer_or_from_the_error() -> cl::Result<()> {
         let reading = queue.enqueue(cmd::read(&buffer, vec![0; 3]))?;
         go.complete()?;
         assert_eq!(reading.wait()?, [1, 2, 3]);
-        assert_eq!(writing.wait()?.as_ptr(), address);
+        let input = writing.wait()?;
+        assert_eq!(input.as_ptr(), address);
 
         let refused = queue.enqueue(cmd::write(&mut buffer, vec![4, 5]));
         let error = assert_error(refused, ErrorKind::OutOfBounds, &["2", "3"]);
