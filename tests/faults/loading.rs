@@ -9,10 +9,15 @@ use std::{
     thread,
 };
 
-use cl::{Device, ErrorKind, Platform, Queue, Version, sys};
+use cl::{
+    Device, ErrorKind, Platform, Queue, Version,
+    enums::{AddressingMode, FilterMode},
+    sys,
+};
 use cl_tests::{
-    Child, assert_error, device,
+    Child, assert_error, device, queue,
     shim::{self, Setup, Shim, TypedCall, functions},
+    supported,
 };
 
 const NAMES: [&str; 2] = ["libOpenCL.so.1", "libOpenCL.so"];
@@ -118,6 +123,9 @@ fn a_library_with_only_the_functions_of_1_2_works() {
         run_a_kernel()?;
         assert_eq!(device().version(), Version::V1_2);
         assert!(shim.count("clCreateCommandQueue") > 0);
+        let sampler =
+            supported!(queue().context().sampler(AddressingMode::CLAMP, FilterMode::LINEAR));
+        assert_eq!(sampler.filter_mode()?, FilterMode::LINEAR);
         Ok(())
     });
 }

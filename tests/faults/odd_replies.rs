@@ -5,10 +5,16 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use cl::{ErrorKind, Extension, sys};
+use cl::{
+    ErrorKind, Extension,
+    enums::{AddressingMode, FilterMode},
+    pixel::Rgba,
+    sys,
+};
 use cl_tests::{
     queue, rng,
     shim::{self, Reply, Shim},
+    supported,
 };
 
 const RANDOM_REPLIES: usize = 40;
@@ -30,6 +36,7 @@ impl Checker {
     /// Reports the latest version and every extension, so that no getter stops at its gate.
     fn new(shim: &Shim) -> Self {
         shim.pose_as(3, 1);
+        shim.reply(sys::CL_DEVICE_MAX_NUM_SUB_GROUPS, 1u32.to_ne_bytes());
         for extension in Extension::ALL {
             shim.add_extension(extension.name(), [1, 0, 0]);
         }
@@ -156,6 +163,7 @@ fn contexts_queues_events_and_memory() {
         clGetContextInfo!(checker, queue.context());
         clGetCommandQueueInfo!(checker, queue);
         clGetMemObjectInfo!(checker, buffer);
+        clGetGLTextureInfo!(checker, buffer);
         clGetEventInfo!(checker, event);
         Ok(())
     });
@@ -179,17 +187,23 @@ fn programs_and_kernels() {
 }
 
 #[test]
-fn images_samplers_and_pipes() {
-    use cl::enums::{AddressingMode, FilterMode};
+fn images_and_samplers() {
     shim::run(|shim| {
         let mut checker = Checker::new(shim);
         let queue = queue();
-        let image = queue.image::<cl::pixel::Rgba8>([1, 1]).upload(&[[0; 4]])?;
+        let image = supported!(queue.image::<Rgba<f32>>([2, 2]).upload(&[[0.0; 4]; 4]));
         let sampler = queue.context().sampler(AddressingMode::CLAMP, FilterMode::NEAREST)?;
         clGetImageInfo!(checker, image);
-        clGetGLTextureInfo!(checker, image);
         clGetSamplerInfo!(checker, sampler);
-        let pipe = cl_tests::supported!(queue.context().pipe::<u32>(4));
+        Ok(())
+    });
+}
+
+#[test]
+fn pipes() {
+    shim::run(|shim| {
+        let mut checker = Checker::new(shim);
+        let pipe = supported!(queue().context().pipe::<u32>(4));
         clGetPipeInfo!(checker, pipe);
         Ok(())
     });

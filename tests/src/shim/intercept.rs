@@ -189,9 +189,8 @@ impl State {
             log.push(call.clone());
         }
         // SAFETY: the call is in progress.
-        if let Err(misuse) =
-            self.faults.permit(call).and_then(|()| unsafe { self.ledger.before(call) })
-        {
+        let verdict = self.faults.permit(call).and_then(|()| unsafe { self.ledger.before(call) });
+        if let Err(misuse) = verdict {
             self.misuses.push(misuse);
             return None;
         }

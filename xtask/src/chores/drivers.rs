@@ -48,6 +48,10 @@ impl Driver {
                 command.env_remove(selector);
             }
         }
+        // Keeps the tests' programs out of the user's own cache.
+        if env::var_os("OPENCL_CACHE").is_none() {
+            command.env("OPENCL_CACHE", crate::root().join(".cache/programs"));
+        }
         command.envs(self.env.iter().cloned())
     }
 
