@@ -22,18 +22,24 @@ pub fn main(args: &[String]) -> Result<()> {
     build.extend(ON_DRIVERS.iter().flat_map(|test| ["--test", test]));
 
     // The layout is Cargo's, so that the tests find the shim and the examples in the same way.
-    let (tests, examples) = (folder.join("deps"), folder.join("examples"));
+    let programs = tempfile::tempdir()?;
+    let (tests, examples) = (programs.path().join("deps"), programs.path().join("examples"));
     fs::create_dir_all(&tests)?;
     fs::create_dir_all(&examples)?;
     let shim = format!("{DLL_PREFIX}cl_shim{DLL_SUFFIX}");
-    let mut size = 0;
     for program in Cargo::Plain.build(&build)? {
         let place = if program.is_example { &examples } else { &tests };
-        size += copy_stripped(&program.path, &place.join(&program.name))?;
+        copy_stripped(&program.path, &place.join(&program.name))?;
         if program.name == "faults" {
-            size += copy_stripped(&program.path.with_file_name(&shim), &tests.join(&shim))?;
+            copy_stripped(&program.path.with_file_name(&shim), &tests.join(&shim))?;
         }
     }
+    fs::create_dir_all(folder)?;
+    let archive = folder.join("programs.tar.gz");
+    process::run(
+        Command::new("tar").arg("-czf").arg(&archive).arg("-C").arg(programs.path()).arg("."),
+    )?;
+    let size = fs::metadata(archive)?.len();
     let runner = folder.join("run.sh");
     fs::write(&runner, include_str!("bundle.sh").replace("@UNSUPPORTED@", UNSUPPORTED))?;
     println!(
@@ -44,8 +50,6 @@ pub fn main(args: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// Returns the copy's size.
-pub fn copy_stripped(from: &Path, to: &Path) -> Result<u64> {
-    process::run(Command::new("strip").arg("-o").arg(to).arg(from))?;
-    Ok(fs::metadata(to)?.len())
+fn copy_stripped(from: &Path, to: &Path) -> Result<()> {
+    process::run(Command::new("strip").arg("-o").arg(to).arg(from))
 }

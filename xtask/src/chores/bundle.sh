@@ -1,9 +1,11 @@
 #!/bin/sh
 # Runs the bundled tests on the device that `Queue::auto()` picks. Arguments go to the test
 # programs; with none, the examples run too. LIMIT is each process's time limit in seconds.
-cd "$(dirname "$0")" || exit
-chmod +x deps/* examples/*
-CL_TEST_SKIPS=$(mktemp)
+work=$(mktemp -d) || exit
+trap 'rm -rf "$work"' EXIT
+tar -xzf "$(dirname "$0")/programs.tar.gz" -C "$work" && cd "$work" || exit
+CL_TEST_SKIPS=$work/skips
+: >"$CL_TEST_SKIPS"
 export CL_TEST_SKIPS
 limit=${LIMIT:-240}
 failed=
@@ -27,6 +29,5 @@ done
 
 echo "Skipped:"
 sort -u "$CL_TEST_SKIPS"
-rm "$CL_TEST_SKIPS"
 echo "Failed:${failed:- nothing}"
 [ -z "$failed" ]
