@@ -50,6 +50,8 @@ pub fn main(args: &[String]) -> Result<()> {
     Ok(())
 }
 
-fn copy_stripped(from: &Path, to: &Path) -> Result<()> {
-    process::run(Command::new("strip").arg("-o").arg(to).arg(from))
+/// Returns the copy's size.
+pub fn copy_stripped(from: &Path, to: &Path) -> Result<u64> {
+    process::run(Command::new("strip").arg("-o").arg(to).arg(from))?;
+    Ok(fs::metadata(to)?.len())
 }
