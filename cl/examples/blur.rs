@@ -20,8 +20,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("device: {}", queue.device().name()?);
     let blur = queue.context().build(SOURCE)?.kernel("blur")?;
     let edges = queue.context().sampler(AddressingMode::CLAMP_TO_EDGE, FilterMode::NEAREST)?;
-    let sharp = queue.image::<Rgba8>(size).upload(&pixels)?;
-    let mut soft = queue.image::<Rgba8>(size).zeros()?;
+    let sharp = Image::<Rgba8>::builder(&queue, size).upload(&pixels)?;
+    let mut soft = Image::<Rgba8>::builder(&queue, size).zeros()?;
     // SAFETY: one work-item for each pixel of `soft`, and the sampler keeps reads inside `sharp`.
     unsafe { queue.launch(&blur, size, (&sharp, &edges, &mut soft))? };
     let blurred = queue.download_image(&soft)?;

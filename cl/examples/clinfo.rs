@@ -87,7 +87,10 @@ fn image_formats(device: &Device, indent: &str) -> cl::Result<String> {
                 (true, false) => "read",
                 (false, _) => "write",
             };
-            lines += &format!("{indent}{kind} {} {} {access}\n", format.order, format.channel_type);
+            lines += &format!(
+                "{indent}{kind} {} {} {access}\n",
+                format.channel_order, format.channel_type
+            );
         }
     }
     Ok(lines)

@@ -47,7 +47,8 @@ fn sort_and_check<T: ClType + PartialOrd + Debug>(
     queue: &Queue,
     mut keys: Vec<T>,
 ) -> cl::Result<()> {
-    let program = queue.context().program().source(SOURCE).define("KEY", T::NAME).build()?;
+    let program =
+        Program::builder(queue.context()).source(SOURCE).define("KEY", T::NAME).build()?;
     let kernel = program.kernel("order_pairs")?;
 
     let clock = Instant::now();

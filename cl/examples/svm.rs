@@ -1,6 +1,6 @@
 //! A binary search tree in shared virtual memory: the host links it, and a kernel searches it.
 
-use cl::{CoarseSvm, DevicePtr, Pod, Zeroable, prelude::*};
+use cl::{Pod, Zeroable, memory::DevicePtr, prelude::*, svm::CoarseSvm};
 
 const SOURCE: &str = "
 typedef struct node { global struct node *children[2]; int key, value; } node;

@@ -1,8 +1,9 @@
 //! The three kinds of unified shared memory in one kernel, and what the driver knows of each.
 
 use cl::{
-    DeviceUsm, HostUsm, SharedUsm, UsmPointer, enums::UnifiedSharedMemoryTypeIntel as Type,
+    enums::UnifiedSharedMemoryTypeIntel as Type,
     prelude::*,
+    usm::{DeviceUsm, HostUsm, SharedUsm, UsmPointer},
 };
 
 const SOURCE: &str = "

@@ -11,12 +11,13 @@ mod external;
 mod generated;
 pub mod gl;
 mod handle;
-mod image;
+pub mod image;
 pub mod info;
 mod kernel;
 mod library;
-mod memory;
+pub mod memory;
 mod named;
+pub mod pixel;
 mod platform;
 mod pointer;
 pub mod prelude;
@@ -25,43 +26,42 @@ mod queue;
 mod settings;
 mod stream;
 mod support;
-mod svm;
+pub mod svm;
 mod sync;
 mod threads;
 mod trace;
-mod transfer;
+pub mod transfer;
 pub mod types;
-mod usm;
+pub mod usm;
 mod version;
 
 pub use bytemuck::{self, Pod, Zeroable};
 pub use cl_sys as sys;
-pub use cmd::Command;
-pub use command_buffer::{CommandBuffer, Recording};
-pub use context::{Context, ContextBuilder};
-pub use device::{Device, DeviceFilter, PciAddress, Timers};
-pub use error::{BuildLog, Error, ErrorKind, Result};
-pub use event::{Event, EventFuture, Pending, Profile, UserEvent};
-pub use external::Semaphore;
-pub use generated::{ErrorCode, Extension, enums, flags, records::*};
-pub use image::{
-    AnyImage, Image, ImageBuilder, ImageRegion, ImageRegionMut, ImageShape, ImageView,
-    ImageViewMut, MappedImage, MappedImageMut, Pipe, Sampler, pixel,
+
+#[doc(inline)]
+pub use self::{
+    cmd::Command,
+    command_buffer::{CommandBuffer, Recording},
+    context::{Context, ContextBuilder},
+    device::{Device, DeviceFilter},
+    error::{BuildLog, Error, ErrorKind, Result},
+    event::{Event, EventFuture, Pending, Profile, UserEvent},
+    external::Semaphore,
+    generated::{ErrorCode, Extension, enums, flags, records},
+    image::{Image, Sampler, pipe::Pipe},
+    kernel::{
+        Arg, ArgList, Dimensions, IntoNdRange, Kernel, KernelArg, KernelArgs, Local, NdRange, Null,
+    },
+    memory::{
+        Buffer, BufferBuilder, DeviceSlice, DeviceSliceMut, HostAccess, KernelAccess, MemObject,
+        MemoryUse, Pinned, Rect, View, ViewMut,
+    },
+    platform::Platform,
+    program::{Binary, Linkable, Program, ProgramBuilder},
+    queue::{DeviceQueue, Queue, QueueBuilder, QueueHint},
+    settings::Settings,
+    stream::{Stream, StreamFuture},
+    transfer::scope,
+    types::ClType,
+    version::Version,
 };
-pub use kernel::{Arg, ArgList, Dimensions, Kernel, KernelArg, KernelArgs, Local, NdRange, Null};
-pub use memory::{
-    Buffer, BufferBuilder, DeviceSlice, DeviceSliceMut, HostAccess, HostGuard, HostGuardMut,
-    KernelAccess, Mapped, MappedBuffer, MappedMut, MemId, MemObject, MemoryUse, Pinned, PinnedView,
-    PinnedViewMut, Rect, View, ViewMut,
-};
-pub use platform::Platform;
-pub use pointer::{AllocationBuilder, DevicePtr};
-pub use program::*;
-pub use queue::{DeviceQueue, Hint, Queue, QueueBuilder};
-pub use settings::Settings;
-pub use stream::{Stream, StreamFuture};
-pub use svm::{AtomicElement, AtomicSvm, CoarseSvm, FineSvm, Svm};
-pub use transfer::{HostSource, HostTarget, Lent, LentMut, Scope, scope};
-pub use types::ClType;
-pub use usm::{DeviceUsm, HostUsm, SharedUsm, Usm, UsmPointer};
-pub use version::{NameVersion, Version};

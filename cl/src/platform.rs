@@ -8,7 +8,9 @@ use std::{
 };
 
 use crate::{
-    Device, Error, Extension, NameVersion, Result, Version, info, library,
+    Device, Error, Extension, Result, Version,
+    info::{self, NameVersion},
+    library,
     support::{self, Requirement, Support},
     sys,
 };

@@ -2,5 +2,5 @@
 
 pub use crate::{
     Buffer, Command as _, Context, Device, DeviceSlice, DeviceSliceMut, Event, Image, Kernel,
-    NdRange, Program, Queue, Sampler, cmd,
+    Local, NdRange, Program, Queue, Sampler, cmd,
 };

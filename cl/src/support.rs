@@ -5,7 +5,9 @@
 
 use std::fmt::{self, Write};
 
-use crate::{Device, Error, ErrorKind, Extension, NameVersion, Platform, Result, Version, sys};
+use crate::{
+    Device, Error, ErrorKind, Extension, Platform, Result, Version, info::NameVersion, sys,
+};
 
 /// What a call needs: the version, or any one of the extensions. With neither, it needs nothing.
 #[derive(Clone, Copy, Debug)]

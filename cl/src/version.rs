@@ -66,7 +66,7 @@ impl Version {
 
     /// C's packed form.
     #[must_use]
-    pub const fn as_raw(self) -> u32 {
+    pub const fn raw(self) -> u32 {
         self.0
     }
 
@@ -180,6 +180,6 @@ mod tests {
     fn parts_do_not_spill() {
         let version = Version::new(1, 5000, 5000);
         assert_eq!((version.major(), version.minor(), version.patch()), (1, 1023, 4095));
-        assert_eq!(Version::V3_0.as_raw(), 0x00c0_0000);
+        assert_eq!(Version::V3_0.raw(), 0x00c0_0000);
     }
 }

@@ -12,18 +12,27 @@ use cl_tests::{
     supported,
 };
 
+/// A builder for each place that a buffer can be in.
+fn with_option<T>(queue: &Queue, at: usize) -> cl::BufferBuilder<'_, T> {
+    let plain = Buffer::builder(queue);
+    [plain.clone(), plain.clone().host_backed(), plain.host_reachable()][at].clone()
+}
+
 #[test]
 fn each_constructor_gives_its_contents() -> cl::Result<()> {
     let queue = queue();
-    let options = [queue.buffer(), queue.buffer().host_reachable(), queue.buffer().host_backed()];
-    for builder in options {
+    for at in 0..3 {
+        let builder = with_option(&queue, at);
         let numbers = builder.upload(&[1u16, 2, 3])?;
         assert_eq!(queue.download(&numbers)?, [1, 2, 3]);
-        assert_eq!(queue.download(&builder.zeros::<f64>(5)?)?, [0.0; 5]);
-        assert_eq!(queue.download(&builder.filled([1u8, 2, 3], 5)?)?, [[1, 2, 3]; 5]);
+        assert_eq!(queue.download(&with_option::<f64>(&queue, at).zeros(5)?)?, [0.0; 5]);
+        assert_eq!(
+            queue.download(&with_option(&queue, at).filled([1u8, 2, 3], 5)?)?,
+            [[1, 2, 3]; 5]
+        );
         assert_eq!(queue.download(&builder.duplicate(&numbers.slice(1..)?)?)?, [2, 3]);
         // SAFETY: it is written before it is read.
-        let mut fresh = unsafe { builder.uninit::<u16>(3)? };
+        let mut fresh = unsafe { builder.uninit(3)? };
         queue.copy(&numbers, &mut fresh)?;
         assert_eq!(queue.download(&fresh)?, [1, 2, 3]);
     }
@@ -33,7 +42,7 @@ fn each_constructor_gives_its_contents() -> cl::Result<()> {
 #[test]
 fn a_buffer_describes_itself() -> cl::Result<()> {
     let queue = queue();
-    let buffer = queue.buffer().kernel_access(KernelAccess::ReadOnly).zeros::<u32>(5)?;
+    let buffer = Buffer::<u32>::builder(&queue).kernel_access(KernelAccess::ReadOnly).zeros(5)?;
     assert_eq!((buffer.len(), buffer.size()?, buffer.offset()?), (5, 20, 0));
     assert_eq!((buffer.mem_type()?, buffer.flags()?), (MemObjectType::BUFFER, MemFlags::READ_ONLY));
     assert_eq!((buffer.associated_memobject()?, buffer.map_count()?), (None, 0));
@@ -121,7 +130,7 @@ fn a_plain_type_that_is_not_pod_has_an_unsafe_way_in() -> cl::Result<()> {
     let queue = queue();
     // SAFETY: `Theirs` is an `i32`, and there is one work-item for each element.
     unsafe {
-        let mut buffer = queue.buffer().upload_unchecked(&[Theirs(1), Theirs(2)])?;
+        let mut buffer = Buffer::builder(&queue).upload_unchecked(&[Theirs(1), Theirs(2)])?;
         queue.fill(&mut buffer.slice_mut(1..)?, Theirs(5))?;
         queue.launch(&sample::kernel(&queue, "add"), 2, (&mut buffer, 1))?;
         assert_eq!(queue.download(&queue.duplicate(&buffer)?)?, [Theirs(2), Theirs(6)]);
@@ -144,8 +153,8 @@ fn host_access_is_enforced_after_the_first_contents() -> cl::Result<()> {
             true => result.unwrap(),
             false => _ = assert_error(result, ErrorKind::Access, &[&format!("{access:?}")]),
         };
-        let builder = queue.buffer().host_access(access);
-        let (mut buffer, sevens) = (builder.upload(&[1, 2])?, builder.filled([7u8, 8, 9], 4)?);
+        let mut buffer = Buffer::builder(&queue).host_access(access).upload(&[1, 2])?;
+        let sevens = Buffer::builder(&queue).host_access(access).filled([7u8, 8, 9], 4)?;
         assert_eq!(queue.download(&queue.duplicate(&buffer)?)?, [1, 2]);
         assert_eq!(queue.download(&queue.duplicate(&sevens)?)?, [[7, 8, 9]; 4]);
         check(queue.download(&buffer).map(drop), reads);
@@ -160,14 +169,14 @@ fn host_access_is_enforced_after_the_first_contents() -> cl::Result<()> {
 fn host_memory_that_backs_a_buffer_is_aligned_and_outlives_the_work() -> cl::Result<()> {
     let queue = queue();
     let (add, mut out) = (sample::kernel(&queue, "add"), queue.zeros::<i32>(1001)?);
-    let mut backed = queue.buffer().host_backed().upload(&[1; 1001])?;
+    let mut backed = Buffer::builder(&queue).host_backed().upload(&[1; 1001])?;
     assert!(backed.flags()?.contains(MemFlags::USE_HOST_PTR));
     assert_eq!((backed.host_ptr()?.addr() % 4096, backed.size()?), (0, 4004));
     // SAFETY: one work-item for each element.
     (0..50).try_for_each(|_| unsafe { queue.launch(&add, 1001, (&mut backed, 1)) })?;
     queue.copy(&backed, &mut out)?;
     drop(backed);
-    let _over_freed_memory = queue.buffer().host_backed().upload(&[-1; 1001])?;
+    let _over_freed_memory = Buffer::builder(&queue).host_backed().upload(&[-1; 1001])?;
     assert_eq!(queue.download(&out)?, [51; 1001]);
     Ok(())
 }
@@ -182,9 +191,9 @@ fn a_buffer_over_the_callers_memory_says_when_it_is_free() -> cl::Result<()> {
     // SAFETY: the page is freed only after the buffer's destruction.
     unsafe {
         let start = (&raw mut (*page).0).cast::<i32>();
-        let misaligned = queue.buffer().over_host_memory(start.add(1), 8);
+        let misaligned = Buffer::builder(&queue).over_host_memory(start.add(1), 8);
         assert_error(misaligned, ErrorKind::Misaligned, &["multiple of"]);
-        let mut buffer = queue.buffer().host_reachable().over_host_memory(start, 1024)?;
+        let mut buffer = Buffer::builder(&queue).host_reachable().over_host_memory(start, 1024)?;
         buffer.on_destroyed(move || sender.send(()).unwrap())?;
         queue.fill(&mut buffer.slice_mut(1..)?, 4)?;
         assert_eq!(queue.map(&buffer)?[..2], [3, 4]);
@@ -219,8 +228,8 @@ fn migration_keeps_the_contents_unless_told_not_to() -> cl::Result<()> {
 fn empty_buffers_views_and_transfers_do_nothing() -> cl::Result<()> {
     let queue = queue();
     let mut full = queue.upload(&[1, 2])?;
-    let read_only = queue.buffer().host_access(HostAccess::ReadOnly);
-    for builder in [queue.buffer(), queue.buffer().host_backed(), read_only] {
+    let read_only = Buffer::builder(&queue).host_access(HostAccess::ReadOnly);
+    for builder in [Buffer::builder(&queue), Buffer::builder(&queue).host_backed(), read_only] {
         let none = builder.duplicate(&full.slice(1..1)?)?;
         for empty in [builder.upload(&[])?, builder.zeros(0)?, builder.filled(5, 0)?, none] {
             assert!(empty.is_empty() && queue.download(&empty)?.is_empty());
@@ -262,11 +271,12 @@ fn an_allocation_past_the_limit_gives_the_size_and_the_limit() -> cl::Result<()>
     let (queue, full) = (queue(), ErrorKind::OutOfMemory);
     let limit = queue.device().max_mem_alloc_size()? as usize;
     let words = [limit + 1, limit].map(|number| number.to_string());
-    for builder in [queue.buffer(), queue.buffer().host_backed()] {
-        assert_error(builder.zeros::<u8>(limit + 1), full, &[&words[0], &words[1]]);
+    for at in 0..2 {
+        assert_error(with_option::<u8>(&queue, at).zeros(limit + 1), full, &[&words[0], &words[1]]);
+        let builder = with_option::<u64>(&queue, at);
         for len in [limit, usize::MAX / 16, usize::MAX / 8, usize::MAX / 8 + 2, usize::MAX] {
             let bytes = (len as u128 * 8).to_string();
-            assert_error(builder.zeros::<u64>(len), full, &[&bytes, &words[1]]);
+            assert_error(builder.zeros(len), full, &[&bytes, &words[1]]);
             assert_error(builder.filled(1u64, len), full, &[&bytes, &words[1]]);
             assert_error(cl::Pinned::<u64>::zeros(queue.context(), len), full, &[&bytes]);
         }
@@ -350,7 +360,8 @@ fn small_writes_are_done_with_their_slice_on_return() -> cl::Result<()> {
 fn a_raw_flag_reaches_the_driver() -> cl::Result<()> {
     let queue = queue();
     // SAFETY: every device knows the flag, which needs no host pointer.
-    let buffer = unsafe { queue.buffer().raw_flags(sys::CL_MEM_ALLOC_HOST_PTR) }.upload(&[1])?;
+    let buffer =
+        unsafe { Buffer::builder(&queue).raw_flags(sys::CL_MEM_ALLOC_HOST_PTR) }.upload(&[1])?;
     assert!(buffer.flags()?.contains(MemFlags::ALLOC_HOST_PTR));
     Ok(())
 }

@@ -40,7 +40,7 @@ fn outcome(queue: &Queue, builder: &ProgramBuilder) -> cl::Result<(bool, i32)> {
 }
 
 fn seven(queue: &Queue) -> cl::Result<(bool, i32)> {
-    outcome(queue, &queue.context().program().source(SEVEN))
+    outcome(queue, &Program::builder(queue.context()).source(SEVEN))
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn a_hit_has_the_same_checks_log_and_source() {
 #[test]
 fn a_changed_define_option_or_header_is_a_miss() {
     with_cache(|queue, folder| {
-        let start = || queue.context().program();
+        let start = || Program::builder(queue.context());
         let including = || start().source("#include \"outer.h\"").source(VALUE);
         fs::write(folder.join("outer.h"), "#include \"inner.h\"").unwrap();
         for value in [1, 2] {
@@ -99,7 +99,7 @@ fn a_build_whose_inputs_cannot_be_known_is_not_cached() {
     with_cache(|queue, folder| {
         let headers = tempfile::tempdir().unwrap();
         fs::write(headers.path().join("value.h"), "#define VALUE 4").unwrap();
-        let start = |first: &str| queue.context().program().source(first).source(VALUE);
+        let start = |first: &str| Program::builder(queue.context()).source(first).source(VALUE);
         for builder in [
             start("#define NAME \"value.h\"\n#include NAME").include_dir(headers.path()),
             start("#include \"value.h\"").option(format!("-I {}", headers.path().display())),

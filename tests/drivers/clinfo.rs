@@ -37,7 +37,7 @@ fn words(name: &str, value: &str) -> Vec<String> {
         match (hex, parts.as_deref()) {
             (Some(number), _) => number.to_string(),
             (_, Some(&[major, minor, patch])) => {
-                Version::new(major, minor, patch).as_raw().to_string()
+                Version::new(major, minor, patch).raw().to_string()
             }
             // Debian's is older than this flag, and prints its value.
             _ if word == "CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR" => "16".into(),

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::mpsc, time::Duration};
 
-use cl::{ErrorKind, Hint, Version, flags::CommandQueueProperties, prelude::*, sys};
+use cl::{ErrorKind, QueueHint, Version, flags::CommandQueueProperties, prelude::*, sys};
 use cl_tests::{Child, Driver, assert_error, device, queue, require, sample, supported};
 
 fn with_two_devices(body: impl FnOnce([Device; 2]) -> cl::Result<()>) {
@@ -82,7 +82,7 @@ fn a_device_from_outside_the_context_is_an_error() {
         assert_error(add.program().build_status(&outside), wrong, &["not in the context"]);
 
         let both = Context::builder([&inside, &outside]).build()?;
-        let program = both.program().source(sample::SOURCE).devices(&[inside]).build()?;
+        let program = Program::builder(&both).source(sample::SOURCE).devices(&[inside]).build()?;
         let queue = Queue::new(&both, &outside)?;
         let mut x = queue.zeros::<i32>(1)?;
         // SAFETY: one work-item, and one element.
@@ -164,8 +164,8 @@ fn a_queue_hint_works_or_names_its_extension() -> cl::Result<()> {
     let plain = queue();
     let builder = || Queue::builder(plain.context(), plain.device());
     let hinted = [
-        (builder().priority(Hint::High), "cl_khr_priority_hints"),
-        (builder().throttle(Hint::Low), "cl_khr_throttle_hints"),
+        (builder().priority(QueueHint::High), "cl_khr_priority_hints"),
+        (builder().throttle(QueueHint::Low), "cl_khr_throttle_hints"),
         (builder().family(0, 0), "cl_intel_command_queue_families"),
     ];
     for (builder, extension) in hinted {
@@ -196,7 +196,8 @@ fn a_kernel_enqueues_to_a_queue_on_the_device() -> cl::Result<()> {
     let adopted = unsafe { Queue::retain_raw(on_device.as_raw()) };
     assert_error(adopted, ErrorKind::InvalidInput, &["DeviceQueue"]);
 
-    let program = queue.context().program().source(SOURCE).standard(Version::V2_0).build()?;
+    let program =
+        Program::builder(queue.context()).source(SOURCE).standard(Version::V2_0).build()?;
     let mut x = queue.zeros::<i32>(4)?;
     // SAFETY: the child has one work-item for each element.
     unsafe { queue.launch(&program.kernel("parent")?, 1, (&mut x, &on_device))? };

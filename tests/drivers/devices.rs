@@ -212,7 +212,7 @@ fn timers_advance() -> cl::Result<()> {
 
 #[test]
 fn a_pci_address_prints_as_the_system_names_it() {
-    let address = cl::PciAddress { domain: 0, bus: 0x3b, device: 1, function: 2 };
+    let address = cl::info::PciAddress { domain: 0, bus: 0x3b, device: 1, function: 2 };
     assert_eq!(address.to_string(), "0000:3b:01.2");
     let address = supported!(device().pci_address());
     assert!(address.bus < 256 && address.device < 32 && address.function < 8, "{address}");

@@ -1,6 +1,6 @@
 //! The small extensions.
 
-use cl::{ErrorKind, Extension, Hint, prelude::*};
+use cl::{ErrorKind, Extension, QueueHint, prelude::*};
 use cl_tests::{assert_error, queue, require, supported};
 
 use crate::svm::{Node, walk};
@@ -8,7 +8,7 @@ use crate::svm::{Node, walk};
 #[test]
 fn a_kernel_follows_the_address_of_a_buffer() -> cl::Result<()> {
     let queue = queue();
-    let tail = queue.buffer().addressable().zeros::<Node>(2);
+    let tail = Buffer::<Node>::builder(&queue).addressable().zeros(2);
     if !queue.device().supports(Extension::EXT_BUFFER_DEVICE_ADDRESS) {
         assert_error(tail, ErrorKind::Unsupported, &["cl_ext_buffer_device_address"]);
         return Ok(());
@@ -24,8 +24,8 @@ fn queue_hints_and_families_work_exactly_where_they_are_offered() -> cl::Result<
     let queue = queue();
     let builder = || Queue::builder(queue.context(), queue.device());
     for (extension, builder) in [
-        (Extension::KHR_PRIORITY_HINTS, builder().priority(Hint::High)),
-        (Extension::KHR_THROTTLE_HINTS, builder().throttle(Hint::Low)),
+        (Extension::KHR_PRIORITY_HINTS, builder().priority(QueueHint::High)),
+        (Extension::KHR_THROTTLE_HINTS, builder().throttle(QueueHint::Low)),
         (Extension::INTEL_COMMAND_QUEUE_FAMILIES, builder().family(0, 0)),
     ] {
         if queue.device().supports(extension) {
@@ -48,7 +48,7 @@ fn the_sub_group_queries_agree_with_the_kernel() -> cl::Result<()> {
     let has_them = device.supports(Extension::KHR_SUBGROUPS)
         || device.max_num_sub_groups().is_ok_and(|most| most > 0);
     require!(has_them, "the device has no sub-groups");
-    let program = queue.context().program().source(COUNT).standard(cl::Version::V3_0);
+    let program = Program::builder(queue.context()).source(COUNT).standard(cl::Version::V3_0);
     let (kernel, mut seen) = (supported!(program.build()).kernel("count")?, queue.zeros::<u32>(2)?);
     // SAFETY: one work-item writes the two elements.
     unsafe { queue.launch(&kernel, NdRange::new(64).local(64), (&mut seen,))? };

@@ -51,7 +51,7 @@ fn what_a_device_lacks_is_unsupported() -> cl::Result<()> {
     assert_error(exportable, ErrorKind::Unsupported, &["cl_khr_external_semaphore"]);
     let fd = File::open("/dev/null").unwrap().into();
     // SAFETY: it is refused.
-    let imported = unsafe { queue.buffer().import_fd::<u8>(Memory::OPAQUE_FD, fd, 1) };
+    let imported = unsafe { Buffer::<u8>::builder(&queue).import_fd(Memory::OPAQUE_FD, fd, 1) };
     let error = assert_error(imported, ErrorKind::Unsupported, &["cl_khr_external_memory"]);
     assert!(error.recover::<std::os::fd::OwnedFd>().is_some());
     Ok(())
@@ -136,8 +136,9 @@ fn memory_from_cuda_is_read_and_written_in_place() -> cl::Result<()> {
     let add = queue.context().build(SOURCE)?.kernel("add")?;
     let mut expected: Vec<i32> = (0..cuda::LEN as i32).collect();
     // SAFETY: CUDA exported this many elements, and touches them only while they are released.
-    let mut buffer =
-        unsafe { queue.buffer().import_fd::<i32>(Memory::OPAQUE_FD, memory.export(), cuda::LEN)? };
+    let mut buffer = unsafe {
+        Buffer::<i32>::builder(&queue).import_fd(Memory::OPAQUE_FD, memory.export(), cuda::LEN)?
+    };
     for _ in 0..2 {
         expected.reverse();
         memory.write(&expected);

@@ -172,8 +172,9 @@ fn one_buffer_can_be_read_twice_and_dropped_at_once() -> cl::Result<()> {
 fn a_buffer_made_read_only_is_refused_as_mut() -> cl::Result<()> {
     let queue = queue();
     let sum = kernel(&queue, "sum");
-    let mut input = queue.buffer().kernel_access(KernelAccess::ReadOnly).upload(&[2])?;
-    let mut output = queue.buffer().kernel_access(KernelAccess::WriteOnly).zeros::<i32>(1)?;
+    let mut input = Buffer::builder(&queue).kernel_access(KernelAccess::ReadOnly).upload(&[2])?;
+    let mut output =
+        Buffer::<i32>::builder(&queue).kernel_access(KernelAccess::WriteOnly).zeros(1)?;
     // SAFETY: one work-item, and one element in each buffer.
     unsafe {
         let written = queue.launch(&kernel(&queue, "add"), 1, (&mut input, 1));

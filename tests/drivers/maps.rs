@@ -47,7 +47,7 @@ fn an_owned_map_can_be_sent_and_gives_its_buffer_back() -> cl::Result<()> {
     });
     assert_eq!(queue.download(&changed.join().unwrap().unmap()?)?, [1, 9]);
 
-    let hidden = queue.buffer().host_access(HostAccess::None).upload(&[4])?;
+    let hidden = Buffer::builder(&queue).host_access(HostAccess::None).upload(&[4])?;
     let error = assert_error(queue.map_owned(hidden), ErrorKind::Access, &[]);
     assert_eq!(queue.download(&queue.duplicate(&error.recover::<Buffer<i32>>().unwrap())?)?, [4]);
     Ok(())

@@ -11,7 +11,8 @@ fn a_dropped_buffer_is_reused_and_reads_as_zeros() -> cl::Result<()> {
     for len in [1, 3, 4097, 100_003] {
         let id = queue.filled(0xAB_u8, len)?.id();
         assert_eq!(queue.context().pooled_bytes(), len);
-        let read_only = queue.buffer().kernel_access(KernelAccess::ReadOnly).zeros::<u8>(len)?;
+        let read_only =
+            Buffer::<u8>::builder(&queue).kernel_access(KernelAccess::ReadOnly).zeros(len)?;
         let (longer, again) = (queue.zeros::<u8>(len + 1)?, queue.zeros::<u8>(len)?);
         assert_eq!(
             [read_only.id(), longer.id(), again.id()].map(|i| i == id),

@@ -55,7 +55,7 @@ fn a_program_knows_what_it_is() -> cl::Result<()> {
 #[test]
 fn a_failure_has_the_log_with_the_sources_own_lines() {
     let queue = queue();
-    let (start, device) = (|| queue.context().program(), queue.device());
+    let (start, device) = (|| Program::builder(queue.context()), queue.device());
     assert_fails_on_line_3(queue.context().build(BROKEN_ON_LINE_3), device);
     let later = start().define("A", 1).source("// one\n// two").source(BROKEN_ON_LINE_3);
     assert_fails_on_line_3(later.build(), device);
@@ -76,7 +76,7 @@ fn warnings_can_be_read() -> cl::Result<()> {
     require!(Driver::current() != Driver::Rusticl, "it keeps no log of a build that succeeds");
     let queue = queue();
     let source = format!("#warning mind the gap\n{SEVEN}");
-    let builder = queue.context().program().source(source);
+    let builder = Program::builder(queue.context()).source(source);
     for builder in [builder.clone(), builder.header("unused.h", "")] {
         let program = builder.build()?;
         assert!(
@@ -91,7 +91,7 @@ fn warnings_can_be_read() -> cl::Result<()> {
 #[test]
 fn defines_arrive_whole() -> cl::Result<()> {
     let queue = queue();
-    let builder = (queue.context().program().source(VALUE))
+    let builder = (Program::builder(queue.context()).source(VALUE))
         .define("TEXT", r#""a 'b' \"c\" -w""#)
         .define("ADD(a, b)", "((a) + (b))")
         .define("VALUE", 0)
@@ -104,7 +104,7 @@ fn defines_arrive_whole() -> cl::Result<()> {
 #[test]
 fn text_that_would_not_arrive_whole_is_refused_by_name() {
     let queue = queue();
-    let start = || queue.context().program().source(SEVEN);
+    let start = || Program::builder(queue.context()).source(SEVEN);
     for (builder, word) in [
         (start().define("A -w", 1), "A -w"),
         (start().define("", 1), "\"\""),
@@ -116,7 +116,7 @@ fn text_that_would_not_arrive_whole_is_refused_by_name() {
         (start().header("a.h", "").header("a.h", ""), "twice"),
         (start().specialize(0, 1), "IL"),
         (start().devices(&[]), "no device"),
-        (queue.context().program(), "no source"),
+        (Program::builder(queue.context()), "no source"),
     ] {
         assert_error(builder.build(), ErrorKind::InvalidInput, &[word]);
     }
@@ -131,7 +131,7 @@ fn files_build_as_people_save_them_and_find_their_neighbours() -> cl::Result<()>
     let text = format!("\u{feff}#include \"value.h\"\r\n#define VALUE \\\r\n NINE\r\n{VALUE}");
     fs::write(&path, [text.as_bytes(), b" // caf\xe9"].concat()).unwrap();
     fs::write(folder.path().join("value.h"), "\u{feff}#define NINE 9\r\n").unwrap();
-    assert_eq!(run(&queue, queue.context().program().file(&path).source(TWICE))?, 9);
+    assert_eq!(run(&queue, Program::builder(queue.context()).file(&path).source(TWICE))?, 9);
     Ok(())
 }
 
@@ -141,7 +141,7 @@ fn an_include_folder_with_a_space_works_or_is_refused() -> cl::Result<()> {
     let folder = root.path().join("my headers");
     fs::create_dir(&folder).unwrap();
     fs::write(folder.join("value.h"), "#define VALUE 5").unwrap();
-    let builder = queue.context().program().source("#include <value.h>").source(VALUE);
+    let builder = Program::builder(queue.context()).source("#include <value.h>").source(VALUE);
     let result = run(&queue, builder.include_dir(&folder));
     match Driver::current() {
         Driver::Pocl3 | Driver::Rusticl | Driver::Oclgrind => {
@@ -155,7 +155,7 @@ fn an_include_folder_with_a_space_works_or_is_refused() -> cl::Result<()> {
 #[test]
 fn an_edited_header_takes_effect() -> cl::Result<()> {
     let (queue, folder) = (queue(), tempfile::tempdir().unwrap());
-    let builder = queue.context().program().source("#include <value.h>").source(VALUE);
+    let builder = Program::builder(queue.context()).source("#include <value.h>").source(VALUE);
     for value in [1, 2] {
         fs::write(folder.path().join("value.h"), format!("#define VALUE {value}")).unwrap();
         assert_eq!(run(&queue, builder.clone().include_dir(folder.path()))?, value);
@@ -172,7 +172,7 @@ fn an_embedded_header_wins_over_a_file() {
     Child::new().env("FOLDER", folder.path()).run(|| {
         let queue = queue();
         std::env::set_current_dir(std::env::var_os("FOLDER").unwrap()).unwrap();
-        let builder = (queue.context().program())
+        let builder = Program::builder(queue.context())
             .header("outer.h", "#include \"value.h\"")
             .header("value.h", "#define VALUE 2")
             .source("#include \"outer.h\"\n#include \"value.h\"");
@@ -184,7 +184,8 @@ fn an_embedded_header_wins_over_a_file() {
 #[test]
 fn the_standard_is_chosen_or_unsupported() -> cl::Result<()> {
     let queue = queue();
-    let builder = queue.context().program().source(VALUE).define("VALUE", "__OPENCL_C_VERSION__");
+    let builder =
+        Program::builder(queue.context()).source(VALUE).define("VALUE", "__OPENCL_C_VERSION__");
     let future = builder.clone().standard(Version::new(9, 0, 0)).build();
     assert_error(future, ErrorKind::Unsupported, &["OpenCL C 9.0", "1.2"]);
     assert_eq!(run(&queue, builder.clone().standard(Version::V1_2))?, 120);
@@ -195,7 +196,7 @@ fn the_standard_is_chosen_or_unsupported() -> cl::Result<()> {
 #[test]
 fn objects_and_libraries_link() -> cl::Result<()> {
     let queue = queue();
-    let start = || queue.context().program();
+    let start = || Program::builder(queue.context());
     let (caller, library) = (start().source(CALLER).compile()?, start().source(TWICE).library()?);
     let program = start().link(&caller).link(&library).build()?;
     assert_eq!(answer(&queue, &program)?, 42);
@@ -209,7 +210,7 @@ fn objects_and_libraries_link() -> cl::Result<()> {
     let loaded = unsafe { start().binary(&saved.device, saved.bytes) }.compile()?;
     assert_eq!(run(&queue, start().source(CALLER).link(&loaded))?, 42);
 
-    let elsewhere = Context::new(queue.device())?.program().link(&library).build();
+    let elsewhere = Program::builder(&Context::new(queue.device())?).link(&library).build();
     assert_error(elsewhere, ErrorKind::WrongContext, &[]);
     Ok(())
 }
@@ -218,8 +219,9 @@ fn objects_and_libraries_link() -> cl::Result<()> {
 fn an_unresolved_function_fails_the_link() -> cl::Result<()> {
     require!(Driver::current() != Driver::Oclgrind, "it only refuses the kernel, later");
     let context = queue().context().clone();
-    let caller = context.program().source(CALLER).compile()?;
-    let error = assert_error(context.program().link(&caller).build(), ErrorKind::Build, &["link"]);
+    let caller = Program::builder(&context).source(CALLER).compile()?;
+    let error =
+        assert_error(Program::builder(&context).link(&caller).build(), ErrorKind::Build, &["link"]);
     assert_eq!(error.build_logs().len(), 1);
     Ok(())
 }
@@ -230,7 +232,7 @@ fn a_binary_gives_kernels_at_once() -> cl::Result<()> {
     let queue = queue();
     // SAFETY: the driver has just given these bytes, and empty ones never reach it.
     let [whole, empty] = [saved.bytes, vec![]]
-        .map(|bytes| unsafe { queue.context().program().binary(&saved.device, bytes) });
+        .map(|bytes| unsafe { Program::builder(queue.context()).binary(&saved.device, bytes) });
     assert_eq!(run(&queue, whole)?, 7);
     assert_error(empty.build(), ErrorKind::InvalidInput, &["empty"]);
     Ok(())
@@ -243,7 +245,7 @@ fn two_devices_each_have_a_binary_and_a_log() {
         let devices = Device::all()?;
         let context = Context::builder(&devices).build()?;
         assert_eq!(context.build(BROKEN_ON_LINE_3).unwrap_err().build_logs().len(), 2);
-        let mut builder = context.program();
+        let mut builder = Program::builder(&context);
         for binary in context.build(SEVEN)?.binaries()? {
             // SAFETY: the driver has just given these bytes.
             builder = unsafe { builder.binary(&binary.device, binary.bytes) };
@@ -254,10 +256,11 @@ fn two_devices_each_have_a_binary_and_a_log() {
             assert_eq!(answer(&Queue::new(&context, device)?, &program)?, 7);
         }
 
-        let second = context.program().source(SEVEN).devices(&devices[1..]).build()?;
+        let second = Program::builder(&context).source(SEVEN).devices(&devices[1..]).build()?;
         assert_eq!(answer(&Queue::new(&context, &devices[1])?, &second)?, 7);
         assert_eq!(second.binaries()?.iter().map(|b| &b.device).collect::<Vec<_>>(), [&devices[1]]);
-        let outside = Context::new(&devices[0])?.program().source(SEVEN).devices(&devices[1..]);
+        let outside =
+            Program::builder(&Context::new(&devices[0])?).source(SEVEN).devices(&devices[1..]);
         assert_error(outside.build(), ErrorKind::WrongContext, &["not in the context"]);
         Ok(())
     });
@@ -267,7 +270,7 @@ fn two_devices_each_have_a_binary_and_a_log() {
 fn spirv_takes_specialization_constants() -> cl::Result<()> {
     let queue = queue();
     // SAFETY: the module is valid.
-    let builder = unsafe { queue.context().program().il(SPIRV) };
+    let builder = unsafe { Program::builder(queue.context()).il(SPIRV) };
     let program = supported!(builder.build());
     assert_eq!((answer(&queue, &program)?, program.il()?), (3, SPIRV.to_vec()));
     assert_eq!(run(&queue, builder.clone().specialize(5, 11u32))?, 11);
@@ -300,7 +303,7 @@ fn a_built_in_kernel_runs() -> cl::Result<()> {
 #[test]
 fn a_closure_gets_the_finished_build_on_another_thread() -> cl::Result<()> {
     let (queue, (go, wait)) = (queue(), mpsc::channel());
-    let start = |source| queue.context().program().source(source);
+    let start = |source| Program::builder(queue.context()).source(source);
     let theirs = queue.clone();
     let building = start(SEVEN).build_then(move |program| {
         wait.recv().unwrap();

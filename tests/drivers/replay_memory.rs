@@ -1,11 +1,13 @@
 //! Command buffers with each kind of memory.
 
 use cl::{
-    AtomicSvm, CoarseSvm, DevicePtr, DeviceUsm, ErrorKind, FineSvm, HostUsm, Rect, Result,
-    SharedUsm,
+    ErrorKind, Rect, Result,
     enums::{AddressingMode, FilterMode},
+    memory::DevicePtr,
     pixel::Rgba8,
     prelude::*,
+    svm::{AtomicSvm, CoarseSvm, FineSvm},
+    usm::{DeviceUsm, HostUsm, SharedUsm},
 };
 use cl_tests::{Driver, assert_error, queue, supported};
 
@@ -131,7 +133,7 @@ fn a_rect_copy_is_recorded() -> Result<()> {
 
 #[test]
 fn images_and_samplers_are_recorded_and_kept() -> Result<()> {
-    supported!(queue().image::<Rgba8>([1, 1]).zeros());
+    supported!(Image::<Rgba8>::builder(&queue(), [1, 1]).zeros());
     each_way(|way| {
         let queue = &way.queue;
         let (mut input, mut output) = (queue.zeros(5)?, queue.zeros(5)?);
@@ -166,7 +168,7 @@ fn record_with_images(
     let (queue, context) = (&way.queue, way.queue.context());
     let kernel = context.build(SOURCE)?.kernel(if with_sampler { "sampled" } else { "mirror" })?;
     let sampler = context.sampler(AddressingMode::CLAMP_TO_EDGE, FilterMode::NEAREST)?;
-    let image = || queue.image::<Rgba8>([2, 2]).zeros();
+    let image = || Image::<Rgba8>::builder(queue, [2, 2]).zeros();
     let (mut a, mut b, mut c) = (image()?, image()?, image()?);
 
     let mut recording = queue.record();

@@ -3,10 +3,11 @@
 use std::fmt::Debug;
 
 use cl::{
-    Extension, ImageFormat, NameVersion, PciAddress, Result, Version,
+    Extension, Result, Version,
     enums::{ChannelOrder, ChannelType},
     flags::MemFlags,
-    info::Value,
+    image::ImageFormat,
+    info::{NameVersion, PciAddress, Value},
 };
 use cl_tests::device;
 use serde::{Serialize, de::DeserializeOwned};
@@ -74,7 +75,8 @@ fn replies_have_plain_forms() {
     goes_both_ways(address, json!({"domain": 0, "bus": 59, "device": 1, "function": 2}));
 
     // A struct is the same alone and inside a report.
-    let format = ImageFormat { order: ChannelOrder::RGBA, channel_type: ChannelType::FLOAT };
+    let format =
+        ImageFormat { channel_order: ChannelOrder::RGBA, channel_type: ChannelType::FLOAT };
     let form = json!({"order": "CL_RGBA", "channel_type": "CL_FLOAT"});
     assert_eq!(json!(Value::from(format)), form);
     goes_both_ways(format, form);

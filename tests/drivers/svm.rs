@@ -6,8 +6,11 @@ use std::{
 };
 
 use cl::{
-    AtomicSvm, CoarseSvm, DevicePtr, ErrorKind, FineSvm, KernelAccess, Pod, UserEvent, Version,
-    Zeroable, prelude::*, sys,
+    ErrorKind, KernelAccess, Pod, UserEvent, Version, Zeroable,
+    memory::DevicePtr,
+    prelude::*,
+    svm::{AtomicSvm, CoarseSvm, FineSvm},
+    sys,
 };
 use cl_tests::{assert_error, queue, require, supported};
 

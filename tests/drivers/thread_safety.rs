@@ -1,6 +1,6 @@
 //! Which types may cross threads. This is checked as it compiles.
 
-use cl::*;
+use cl::{memory::*, transfer::*, *};
 
 const fn send_and_sync<T: Send + Sync>() {}
 
@@ -11,7 +11,7 @@ macro_rules! all {
 all! {
     Platform, Device, DeviceFilter, Context, ContextBuilder, Queue, QueueBuilder, DeviceQueue,
     Program, ProgramBuilder, Linkable, Kernel, NdRange, Arg<'_>, ArgList<'_>, Local<f32>, Null,
-    Buffer<f32>, BufferBuilder<'_>, MemObject, MemId, MemoryUse<'_>, View<'_, f32>, ViewMut<'_, f32>,
+    Buffer<f32>, BufferBuilder<'_, f32>, MemObject, MemId, MemoryUse<'_>, View<'_, f32>, ViewMut<'_, f32>,
     Mapped<'_, f32>, MappedMut<'_, f32>, MappedBuffer<f32>, HostGuard<'_, f32>, HostGuardMut<'_, f32>,
     Pinned<f32>, PinnedView<'_, f32>, PinnedViewMut<'_, f32>, Lent<'_, f32>, LentMut<'_, f32>,
     Event, EventFuture, UserEvent, Pending<Vec<f32>>, Profile, Stream, Error, Settings,

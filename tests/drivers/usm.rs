@@ -3,8 +3,11 @@
 use std::{env, fs, path::PathBuf};
 
 use cl::{
-    DeviceUsm, ErrorKind, Extension, HostUsm, Platform, SharedUsm, UsmPointer,
-    enums::UnifiedSharedMemoryTypeIntel as Type, prelude::*, sys,
+    ErrorKind, Extension, Platform,
+    enums::UnifiedSharedMemoryTypeIntel as Type,
+    prelude::*,
+    sys,
+    usm::{DeviceUsm, HostUsm, SharedUsm, UsmPointer},
 };
 use cl_tests::{Child, Driver, assert_error, queue, require, supported};
 

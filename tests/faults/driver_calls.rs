@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use cl::{ErrorKind, Hint, prelude::*, sys};
+use cl::{ErrorKind, QueueHint, prelude::*, sys};
 use cl_tests::{
     Driver, assert_error, queue, require,
     sample::kernel,
@@ -44,7 +44,10 @@ fn a_platform_or_library_of_1_2_gets_the_calls_of_1_2() {
         refused(add.max_num_sub_groups(queue.device()).map(drop), "OpenCL 2.1");
         refused(queue.context().on_destroyed(|| ()), "OpenCL 3.0");
         // SAFETY: the properties never reach the driver.
-        refused(unsafe { queue.buffer().raw_properties(&[1, 1]) }.zeros::<u8>(1).map(drop), "3.0");
+        refused(
+            unsafe { Buffer::<u8>::builder(&queue).raw_properties(&[1, 1]) }.zeros(1).map(drop),
+            "3.0",
+        );
         Ok(())
     };
     shim::run(|shim| {
@@ -75,7 +78,7 @@ fn queue_hints_reach_a_1_2_driver_through_its_extension() {
         });
         let plain = queue();
         let builder = Queue::builder(plain.context(), plain.device());
-        let hinted = builder.priority(Hint::High).throttle(Hint::Low).build()?;
+        let hinted = builder.priority(QueueHint::High).throttle(QueueHint::Low).build()?;
         assert_eq!(hinted.download(&hinted.filled(1, 2)?)?, [1, 1]);
         assert_eq!(shim.count("clCreateCommandQueueWithPropertiesKHR"), 1);
         Ok(())
@@ -96,7 +99,8 @@ fn buffer_properties_reach_the_driver_and_keep_it_out_of_the_pool() {
             }
         });
         // SAFETY: the shim takes the property.
-        let buffer = unsafe { queue.buffer().raw_properties(&[0x7FF0, 5]) }.upload(&[1, 2])?;
+        let buffer =
+            unsafe { Buffer::builder(&queue).raw_properties(&[0x7FF0, 5]) }.upload(&[1, 2])?;
         assert_eq!(queue.download(&buffer)?, [1, 2]);
         drop(buffer);
         assert_eq!(shim.count("clCreateBufferWithProperties"), 1);

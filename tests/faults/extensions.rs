@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use cl::{ErrorKind, Hint, prelude::*, sys};
+use cl::{ErrorKind, QueueHint, prelude::*, sys};
 use cl_tests::{
     assert_error, queue,
     shim::{self, Shim, functions},
@@ -31,9 +31,9 @@ fn hints_reach_the_driver() {
         shim.add_extension("cl_khr_priority_hints", [1, 0, 0]);
         shim.add_extension("cl_khr_throttle_hints", [1, 0, 0]);
         let plain = queue();
-        for (hint, value) in [(Hint::High, 1), (Hint::Medium, 2), (Hint::Low, 4)] {
+        for (hint, value) in [(QueueHint::High, 1), (QueueHint::Medium, 2), (QueueHint::Low, 4)] {
             let builder = Queue::builder(plain.context(), plain.device());
-            let queue = builder.priority(Hint::Low).priority(hint).throttle(hint).build()?;
+            let queue = builder.priority(QueueHint::Low).priority(hint).throttle(hint).build()?;
             assert_eq!(*seen.lock().unwrap(), [0x1096, value, 0x1097, value]);
             assert_eq!(queue.download(&queue.filled(3, 1)?)?, [3]);
         }

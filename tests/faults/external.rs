@@ -206,7 +206,8 @@ fn imported_memory_is_usable_only_while_it_is_acquired() {
         let queue = queue();
         require!(queue.device().version() >= cl::Version::V3_0, "external memory needs OpenCL 3.0");
         // SAFETY: the driver makes a plain buffer, which is filled before it is read.
-        let import = |kind| unsafe { queue.buffer().import_fd::<u8>(kind, descriptor().0, 4) };
+        let import =
+            |kind| unsafe { Buffer::<u8>::builder(&queue).import_fd(kind, descriptor().0, 4) };
         assert_error(import(Memory::OPAQUE_FD), ErrorKind::Unsupported, &["DMA_BUF"]);
         assert_error(import(Memory::OPAQUE_WIN32), ErrorKind::InvalidInput, &["no file"]);
         let mut buffer = import(Memory::DMA_BUF)?;

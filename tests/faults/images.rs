@@ -1,7 +1,7 @@
 //! Images and samplers on drivers that are old, limited or wrong.
 
 use cl::{
-    ErrorKind, KernelAccess, Version,
+    ErrorKind, Image, KernelAccess, Version,
     enums::{AddressingMode, FilterMode, MemObjectType},
     pixel::Rgba8,
     sys,
@@ -22,7 +22,7 @@ fn a_1_2_platform_gets_the_1_2_calls() {
             (FilterMode::LINEAR, 1)
         );
         assert_error(queue.context().pipe::<u32>(4), ErrorKind::Unsupported, &["OpenCL 2.0"]);
-        let builder = queue.image::<Rgba8>([1, 1]);
+        let builder = Image::<Rgba8>::builder(&queue, [1, 1]);
         assert_eq!(queue.download_image(&builder.zeros()?)?, [[0; 4]]);
         // SAFETY: the call is refused before it reaches the driver.
         let with_properties = unsafe { builder.raw_properties(&[1, 1]) }.zeros();
@@ -46,7 +46,8 @@ fn properties_reach_the_driver() {
             })
         });
         // SAFETY: the replacement above knows this property.
-        let image = unsafe { queue.image::<Rgba8>(1).raw_properties(&[7, 8]) }.upload(&[[4; 4]])?;
+        let image = unsafe { Image::<Rgba8>::builder(&queue, 1).raw_properties(&[7, 8]) }
+            .upload(&[[4; 4]])?;
         assert_eq!(queue.download_image(&image)?, [[4; 4]]);
         assert_eq!(shim.count("clCreateImageWithProperties"), 1);
         Ok(())
@@ -59,7 +60,11 @@ fn a_device_without_images_says_so() {
         shim.reply(sys::CL_DEVICE_IMAGE_SUPPORT, 0u32.to_ne_bytes());
         let queue = queue();
         let context = queue.context();
-        assert_error(queue.image::<Rgba8>(1).zeros(), ErrorKind::Unsupported, &["images"]);
+        assert_error(
+            Image::<Rgba8>::builder(&queue, 1).zeros(),
+            ErrorKind::Unsupported,
+            &["images"],
+        );
         let sampler = context.sampler(AddressingMode::CLAMP, FilterMode::LINEAR);
         assert_error(sampler, ErrorKind::Unsupported, &["images"]);
         assert_eq!(context.image_formats(MemObjectType::IMAGE2D, KernelAccess::ReadOnly)?, []);
@@ -77,7 +82,7 @@ fn a_map_whose_rows_overlap_is_refused() {
             pointer
         });
         let queue = queue();
-        let mut image = queue.image::<Rgba8>([2, 2]).zeros()?;
+        let mut image = Image::<Rgba8>::builder(&queue, [2, 2]).zeros()?;
         assert_error(queue.map_image_mut(&mut image), ErrorKind::Driver, &["overlap"]);
         assert_eq!(queue.download_image(&image)?, [[0; 4]; 4]);
         Ok(())

@@ -6,7 +6,7 @@ use std::{
 };
 
 use cl::{
-    ErrorKind, Extension,
+    ErrorKind, Extension, Image, Program,
     enums::{AddressingMode, FilterMode},
     pixel::Rgba,
     sys,
@@ -174,7 +174,7 @@ fn programs_and_kernels() {
     shim::run(|shim| {
         let mut checker = Checker::new(shim);
         let queue = queue();
-        let builder = queue.context().program().standard(cl::Version::V1_2);
+        let builder = Program::builder(queue.context()).standard(cl::Version::V1_2);
         let program = builder.source("kernel void nothing(int x) {}").build()?;
         let (kernel, device) = (program.kernel("nothing")?, queue.device());
         clGetProgramInfo!(checker, program);
@@ -191,7 +191,7 @@ fn images_and_samplers() {
     shim::run(|shim| {
         let mut checker = Checker::new(shim);
         let queue = queue();
-        let image = supported!(queue.image::<Rgba<f32>>([2, 2]).upload(&[[0.0; 4]; 4]));
+        let image = supported!(Image::<Rgba<f32>>::builder(&queue, [2, 2]).upload(&[[0.0; 4]; 4]));
         let sampler = queue.context().sampler(AddressingMode::CLAMP, FilterMode::NEAREST)?;
         clGetImageInfo!(checker, image);
         clGetSamplerInfo!(checker, sampler);
@@ -218,7 +218,7 @@ fn semaphores_and_usm_pointers() {
         let queue = queue();
         let semaphore = cl::Semaphore::new(queue.context(), queue.device())?;
         clGetSemaphoreInfoKHR!(checker, semaphore);
-        clGetMemAllocInfoINTEL!(checker, cl::UsmPointer::new(queue.context(), &0));
+        clGetMemAllocInfoINTEL!(checker, cl::usm::UsmPointer::new(queue.context(), &0));
         Ok(())
     });
 }

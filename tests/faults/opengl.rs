@@ -8,12 +8,7 @@ use std::{
 };
 
 use cl::{
-    ErrorKind, KernelAccess,
-    enums::GlObjectType,
-    gl::{self, GlContext},
-    pixel::Rgba8,
-    prelude::*,
-    sys,
+    ErrorKind, KernelAccess, enums::GlObjectType, gl::GlContext, pixel::Rgba8, prelude::*, sys,
 };
 use cl_tests::{
     assert_error,
@@ -185,7 +180,7 @@ fn shared_objects_work_only_while_acquired() {
             refused(queue.fill(&mut buffer, [0; 4]));
             refused(queue.map(&buffer).map(drop));
             refused(queue.download_image(&target).map(drop));
-            refused(queue.submit(gl::release(&[&buffer])));
+            refused(queue.submit(cmd::release_gl(&[&buffer])));
             // SAFETY: the kernel does nothing, and the recording has none.
             unsafe {
                 refused(queue.launch(&kernel, 1, (&buffer,)));
@@ -213,9 +208,9 @@ fn a_release_waits_for_the_work_of_another_queue() {
         // SAFETY: the stand-in has this object, and never uses it itself.
         let mut buffer = unsafe { queue.context().gl_buffer::<u32>(1, RW) }?;
         let mut stream = queue.stream();
-        stream.then(gl::acquire(&[&buffer]))?;
+        stream.then(cmd::acquire_gl(&[&buffer]))?;
         other.fill(&mut buffer, 5)?;
-        let (released, calls) = shim.record(|| stream.then(gl::release(&[&buffer])));
+        let (released, calls) = shim.record(|| stream.then(cmd::release_gl(&[&buffer])));
         let release = calls.iter().find(|call| call.name() == "clEnqueueReleaseGLObjects");
         assert_eq!(release.unwrap().arg("num_events_in_wait_list"), 1);
         released?.wait()?;
@@ -238,7 +233,7 @@ fn a_refused_handover_changes_nothing() {
             &["not shared"],
         );
         assert_error(
-            queue.submit(gl::release(&[&plain])),
+            queue.submit(cmd::release_gl(&[&plain])),
             ErrorKind::InvalidInput,
             &["not shared"],
         );
@@ -246,11 +241,11 @@ fn a_refused_handover_changes_nothing() {
         assert_error(queue.acquire_gl(&[&shared]), ErrorKind::Driver, &[]);
         assert_error(queue.download(&shared), ErrorKind::InUse, &["not acquired"]);
 
-        queue.submit(gl::acquire(&[&shared]))?;
+        queue.submit(cmd::acquire_gl(&[&shared]))?;
         let map = queue.map(&shared)?;
-        assert_error(queue.submit(gl::release(&[&shared])), ErrorKind::InUse, &["view"]);
+        assert_error(queue.submit(cmd::release_gl(&[&shared])), ErrorKind::InUse, &["view"]);
         assert_eq!((&map[..], queue.download(&plain)?), (&[1; 16][..], vec![0; 4]));
         drop(map);
-        queue.submit(gl::release(&[&shared]))
+        queue.submit(cmd::release_gl(&[&shared]))
     });
 }

@@ -2,7 +2,7 @@
 
 use std::{ffi::CStr, ptr::null};
 
-use cl::{ErrorKind, Extension, sys};
+use cl::{ErrorKind, Extension, Program, sys};
 use cl_tests::{
     Child, Driver, assert_error, device, queue, require,
     shim::{self, Setup, functions},
@@ -26,8 +26,9 @@ fn an_older_platform_takes_il_by_its_extension() {
         shim.pose_as(1, 2);
         let queue = queue();
         // SAFETY: the module is valid.
-        let builder =
-            unsafe { queue.context().program().il(include_bytes!("../drivers/data/answer.spv")) };
+        let builder = unsafe {
+            Program::builder(queue.context()).il(include_bytes!("../drivers/data/answer.spv"))
+        };
         assert_eq!(answer(&queue, &builder.build()?.kernel("answer")?)?, 3);
         assert_eq!(shim.count("clCreateProgramWithILKHR"), 1);
         assert_error(builder.specialize(5, 1u32).build(), ErrorKind::Unsupported, &["2.2"]);
@@ -73,7 +74,7 @@ fn a_built_in_kernel_runs() {
 fn a_build_that_fails_at_any_step_leaks_nothing() {
     Setup::default().child(Child::new().env("OPENCL_CACHE", "off")).run(|shim| {
         let context = queue().context().clone();
-        let builder = context.program().header("a.h", "").source(SEVEN.to_str().unwrap());
+        let builder = Program::builder(&context).header("a.h", "").source(SEVEN.to_str().unwrap());
         for step in ["clCreateProgramWithSource", "clCompileProgram", "clLinkProgram"] {
             shim.fail(step, sys::CL_OUT_OF_HOST_MEMORY);
             assert_error(builder.build(), ErrorKind::OutOfMemory, &[step]);

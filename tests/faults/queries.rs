@@ -1,6 +1,6 @@
 //! Replies that have tripped other bindings.
 
-use cl::{Context, ErrorKind, Queue, sys};
+use cl::{Context, ErrorKind, Program, Queue, sys};
 use cl_tests::{
     Child, Driver, assert_error, device, require,
     shim::{self, Setup},
@@ -73,8 +73,8 @@ fn the_binaries_for_two_devices_both_come_back_whole() {
             assert_eq!(&binary.device, device);
             let queue = Queue::new(&Context::new(device)?, device)?;
             // SAFETY: the driver has just made it.
-            let program =
-                unsafe { queue.context().program().binary(device, binary.bytes) }.build()?;
+            let program = unsafe { Program::builder(queue.context()).binary(device, binary.bytes) }
+                .build()?;
             let mut number = queue.zeros::<i32>(1)?;
             // SAFETY: one work-item writes the one element.
             unsafe { queue.launch(&program.kernel("set")?, 1, (&mut number,))? };

@@ -2,7 +2,13 @@
 
 use std::{ptr::null_mut, sync::atomic::Ordering::SeqCst};
 
-use cl::{CoarseSvm, DeviceUsm, ErrorKind, HostUsm, SharedUsm, UserEvent, prelude::*, sys};
+use cl::{
+    ErrorKind, UserEvent,
+    prelude::*,
+    svm::CoarseSvm,
+    sys,
+    usm::{DeviceUsm, HostUsm, SharedUsm},
+};
 use cl_tests::{
     assert_error, queue,
     shim::{self, TypedCall, functions},
@@ -74,7 +80,7 @@ fn adopted_svm_is_freed_once_and_a_refused_free_gives_it_back() {
 fn a_view_of_atomics_never_lends_its_thread_to_the_driver() {
     shim::run(|shim| {
         let queue = queue();
-        let svm = supported!(cl::AtomicSvm::<u32>::filled(&queue, 7, 1 << 24));
+        let svm = supported!(cl::svm::AtomicSvm::<u32>::filled(&queue, 7, 1 << 24));
         // SAFETY: the call is passed on as it came, and its list has an event.
         shim.replace(|call: functions::clWaitForEvents| unsafe {
             let (query, mut status) = (sys::CL_EVENT_COMMAND_EXECUTION_STATUS, sys::CL_QUEUED);

@@ -2,8 +2,8 @@
 
 use super::{Recordable, RegionStep, Sink, Step, image_transfer::Element};
 use crate::{
-    DeviceSlice, DeviceSliceMut, Error, ErrorKind, ImageRegion, ImageRegionMut, Queue, Result,
-    image::Region,
+    DeviceSlice, DeviceSliceMut, Error, ErrorKind, Queue, Result,
+    image::{ImageRegion, ImageRegionMut, Region},
     memory::{Span, Use},
     pixel::{Color, PixelType},
     queue::Label,
@@ -40,7 +40,7 @@ pub fn copy_image<'a, I: ImageRegion>(
     from: &'a I,
     to: &'a mut impl ImageRegionMut<Pixel = I::Pixel>,
 ) -> CopyImage<'a> {
-    CopyImage { from: from.view().region, to: to.view_mut().region }
+    CopyImage { from: from.as_view().region, to: to.as_view_mut().region }
 }
 
 /// Copies a buffer over an image. See [`Queue::copy_to_image`].
@@ -48,7 +48,7 @@ pub fn copy_to_image<'a, I: ImageRegionMut>(
     from: &'a impl DeviceSlice<Element = Element<I>>,
     to: &'a mut I,
 ) -> CopyPixels<'a> {
-    let (image, buffer) = (to.view_mut().region, from.as_view().span);
+    let (image, buffer) = (to.as_view_mut().region, from.as_view().span);
     CopyPixels { image, buffer, element_size: size_of::<Element<I>>(), writes_image: true }
 }
 
@@ -57,7 +57,7 @@ pub fn copy_from_image<'a, I: ImageRegion>(
     from: &'a I,
     to: &'a mut impl DeviceSliceMut<Element = Element<I>>,
 ) -> CopyPixels<'a> {
-    let (image, buffer) = (from.view().region, to.as_view_mut().span);
+    let (image, buffer) = (from.as_view().region, to.as_view_mut().span);
     CopyPixels { image, buffer, element_size: size_of::<Element<I>>(), writes_image: false }
 }
 
@@ -66,7 +66,7 @@ pub fn fill_image<I: ImageRegionMut>(
     to: &mut I,
     color: <I::Pixel as PixelType>::Fill,
 ) -> FillImage<'_> {
-    FillImage::new(to.view_mut().region, color.into())
+    FillImage::new(to.as_view_mut().region, color.into())
 }
 
 impl Recordable for CopyImage<'_> {

@@ -6,9 +6,9 @@ use bytemuck::Pod;
 
 use super::{Command, image_transfer::Element};
 use crate::{
-    ImageRegion, ImageRegionMut, MappedImage, MappedImageMut, Pending, Queue, Result,
+    Pending, Queue, Result,
     error::created,
-    image::{Pitches, Region},
+    image::{ImageRegion, ImageRegionMut, MappedImage, MappedImageMut, Pitches, Region},
     memory::Mapping,
     queue::{Call, Submission},
     sys,
@@ -26,12 +26,12 @@ pub struct MapImageMut<'a, T>(Region<'a>, sys::cl_map_flags, PhantomData<fn(T) -
 
 /// Maps `image` for reading. See [`Queue::map_image`].
 pub fn map_image<I: ImageRegion>(image: &I) -> MapImage<'_, Element<I>> {
-    MapImage(image.view().region, PhantomData)
+    MapImage(image.as_view().region, PhantomData)
 }
 
 /// Maps `image` for reading and writing. See [`Queue::map_image_mut`].
 pub fn map_image_mut<I: ImageRegionMut>(image: &mut I) -> MapImageMut<'_, Element<I>> {
-    MapImageMut(image.view_mut().region, sys::CL_MAP_READ | sys::CL_MAP_WRITE, PhantomData)
+    MapImageMut(image.as_view_mut().region, sys::CL_MAP_READ | sys::CL_MAP_WRITE, PhantomData)
 }
 
 /// Maps `image` for writing, without fetching what it holds.
@@ -39,7 +39,7 @@ pub fn map_image_mut<I: ImageRegionMut>(image: &mut I) -> MapImageMut<'_, Elemen
 /// # Safety
 /// No pixel is read, by the host or later by the device, before it has been written.
 pub unsafe fn map_image_discard<I: ImageRegionMut>(image: &mut I) -> MapImageMut<'_, Element<I>> {
-    MapImageMut(image.view_mut().region, sys::CL_MAP_WRITE_INVALIDATE_REGION, PhantomData)
+    MapImageMut(image.as_view_mut().region, sys::CL_MAP_WRITE_INVALIDATE_REGION, PhantomData)
 }
 
 impl<'a, T: Pod> Command for MapImage<'a, T> {
@@ -110,7 +110,7 @@ impl Queue {
     /// ```
     /// # use cl::{prelude::*, pixel::Rgba8};
     /// # let queue = Queue::auto()?;
-    /// let mut image = queue.image::<Rgba8>([2, 3]).zeros()?;
+    /// let mut image = Image::<Rgba8>::builder(&queue, [2, 3]).zeros()?;
     /// for (row, y) in queue.map_image_mut(&mut image)?.rows_mut().zip(0..) {
     ///     row.fill([y; 4]);
     /// }

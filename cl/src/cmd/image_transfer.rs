@@ -4,13 +4,13 @@ use std::{ffi::c_void, marker::PhantomData};
 
 use super::{Command, Output};
 use crate::{
-    Error, HostSource, HostTarget, ImageRegion, ImageRegionMut, Pending, Queue, Result,
-    image::Region,
+    Error, Pending, Queue, Result,
+    image::{ImageRegion, ImageRegionMut, Region},
     memory::{Use, zeroed_vec},
     pixel::PixelType,
     queue::{Call, Label, Submission},
     sys,
-    transfer::Host,
+    transfer::{Host, HostSource, HostTarget},
 };
 
 /// What the host sees of the pixels of `I`.
@@ -38,7 +38,7 @@ pub fn read_image<I: ImageRegion, H: HostTarget<Element<I>>>(
     to: H,
 ) -> ImageTransfer<'_, Element<I>, H> {
     ImageTransfer {
-        region: from.view().region,
+        region: from.as_view().region,
         writes_image: false,
         host: to,
         element: PhantomData,
@@ -50,13 +50,13 @@ pub fn write_image<I: ImageRegionMut, H: HostSource<Element<I>>>(
     to: &mut I,
     from: H,
 ) -> ImageTransfer<'_, Element<I>, H> {
-    let region = to.view_mut().region;
+    let region = to.as_view_mut().region;
     ImageTransfer { region, writes_image: true, host: from, element: PhantomData }
 }
 
 /// Copies `from` to a new `Vec`, without blocking.
 pub fn download_image<I: ImageRegion>(from: &I) -> DownloadImage<'_, Element<I>> {
-    DownloadImage(from.view().region, PhantomData)
+    DownloadImage(from.as_view().region, PhantomData)
 }
 
 impl<T, H: HostSource<T>> Command for ImageTransfer<'_, T, H> {
@@ -132,7 +132,7 @@ impl Queue {
 
     /// Copies `from` to a new `Vec`, and waits for that.
     pub fn download_image<I: ImageRegion>(&self, from: &I) -> Result<Vec<Element<I>>> {
-        let from = from.view();
+        let from = from.as_view();
         let mut to = vec_for(from.region)?;
         self.read_image(&from, &mut to).map(|()| to)
     }

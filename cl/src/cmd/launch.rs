@@ -23,7 +23,7 @@ pub struct Launch<'a, A> {
 #[inline]
 pub unsafe fn launch<A: KernelArgs>(
     kernel: &Kernel,
-    range: impl Into<NdRange>,
+    range: impl crate::IntoNdRange,
     args: A,
 ) -> Launch<'_, A> {
     Launch { kernel, range: range.into(), args, indirect: Vec::new() }
@@ -108,7 +108,7 @@ impl Queue {
     pub unsafe fn launch(
         &self,
         kernel: &Kernel,
-        range: impl Into<NdRange>,
+        range: impl crate::IntoNdRange,
         args: impl KernelArgs,
     ) -> Result<()> {
         // SAFETY: the caller's promises.

@@ -2,10 +2,10 @@
 
 use super::Command;
 use crate::{
-    Buffer, DeviceSlice, DeviceSliceMut, Error, ErrorKind, Event, Mapped, MappedBuffer, MappedMut,
-    Pending, Queue, Result, View, ViewMut,
+    Buffer, DeviceSlice, DeviceSliceMut, Error, ErrorKind, Event, Pending, Queue, Result, View,
+    ViewMut,
     error::created,
-    memory::{Address, Mapping, Span},
+    memory::{Address, Mapped, MappedBuffer, MappedMut, Mapping, Span},
     queue::{Call, Submission},
     sys,
 };

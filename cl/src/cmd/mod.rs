@@ -54,11 +54,12 @@ pub use self::{
     rect::{CopyRect, RectTransfer, copy_rect, read_rect, write_rect},
     sync::{Barrier, Marker, barrier, marker},
 };
-pub use crate::command_buffer::{Replay, replay};
 pub use crate::{
+    command_buffer::{Replay, replay},
     external::{Handover, SemaphoreCommand, acquire_external, release_external, signal, wait},
-    svm::{FreeSvm, free_svm},
-    usm::{Advise, advise},
+    gl::acquire::{GlHandover, acquire_gl, release_gl},
+    svm::free::{FreeSvm, free_svm},
+    usm::advise::{Advise, advise},
 };
 pub(crate) use region_step::{InBuffer, InImage, RegionStep};
 pub(crate) use step::{Recorder, Sink, Step};

@@ -2,8 +2,10 @@
 
 use super::{Command, Output};
 use crate::{
-    DeviceSlice, DeviceSliceMut, HostSource, HostTarget, Pending, Queue, Result, View, ViewMut,
-    memory::zeroed_vec, queue::Submission, transfer,
+    DeviceSlice, DeviceSliceMut, Pending, Queue, Result, View, ViewMut,
+    memory::zeroed_vec,
+    queue::Submission,
+    transfer::{self, HostSource, HostTarget},
 };
 
 /// The command that [`read`] makes.

@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 
 use super::{Command, InBuffer, Output, Recordable, RegionStep, Sink, Step, copy::copy_span};
 use crate::{
-    DeviceSlice, DeviceSliceMut, Error, ErrorKind, HostSource, HostTarget, Queue, Rect, Result,
+    DeviceSlice, DeviceSliceMut, Error, ErrorKind, Queue, Rect, Result,
     memory::{Placed, Span, Use},
     queue::{Call, Label, Submission},
     sys,
-    transfer::Host,
+    transfer::{Host, HostSource, HostTarget},
 };
 
 /// The command that [`read_rect`] and [`write_rect`] make.

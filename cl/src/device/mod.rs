@@ -18,7 +18,9 @@ pub use select::DeviceFilter;
 pub use timer::Timers;
 
 use crate::{
-    Error, Extension, NameVersion, Platform, Result, Version, info, library,
+    Error, Extension, Platform, Result, Version,
+    info::{self, NameVersion},
+    library,
     support::{self, Support},
     sys,
 };
@@ -108,7 +110,7 @@ impl Device {
     #[must_use]
     pub fn extension_revision(&self, extension: Extension) -> Option<Version> {
         let offer = self.0.extensions.iter().find(|offer| offer.name == extension.name())?;
-        (offer.version.as_raw() != 0).then_some(offer.version)
+        (offer.version.raw() != 0).then_some(offer.version)
     }
 
     /// The C handle, valid while this device lives.

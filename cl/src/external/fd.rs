@@ -26,7 +26,7 @@ fn hand_over<T>(fd: Option<OwnedFd>, import: impl FnOnce(RawFd) -> Result<T>) ->
     }
 }
 
-impl BufferBuilder<'_> {
+impl<T: Pod> BufferBuilder<'_, T> {
     /// Makes the buffer over `len` elements of memory that another API exported as `fd`, whose kind
     /// is `OPAQUE_FD` or `DMA_BUF`. Commands refuse it until it is
     /// [acquired](crate::cmd::acquire_external).
@@ -38,7 +38,7 @@ impl BufferBuilder<'_> {
     /// # fn frame(queue: &Queue, fd: std::os::fd::OwnedFd) -> cl::Result<()> {
     /// // SAFETY: Vulkan exported 4 MiB as `fd`, and leaves them alone until they are released.
     /// let mut pixels =
-    ///     unsafe { queue.buffer().import_fd(ExternalMemoryHandleType::OPAQUE_FD, fd, 1 << 20)? };
+    ///     unsafe { Buffer::builder(&queue).import_fd(ExternalMemoryHandleType::OPAQUE_FD, fd, 1 << 20)? };
     /// queue.submit(cmd::acquire_external(&mut pixels))?;
     /// queue.fill(&mut pixels, 0xff00_00ffu32)?;
     /// queue.enqueue(cmd::release_external(&mut pixels))?.wait()
@@ -49,7 +49,7 @@ impl BufferBuilder<'_> {
     /// As for [`import_handle`](Self::import_handle).
     #[doc(alias = "cl_khr_external_memory_opaque_fd")]
     #[doc(alias = "cl_khr_external_memory_dma_buf")]
-    pub unsafe fn import_fd<T: Pod>(
+    pub unsafe fn import_fd(
         &self,
         kind: ExternalMemoryHandleType,
         fd: OwnedFd,

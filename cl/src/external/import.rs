@@ -10,7 +10,7 @@ use crate::{
 const NEEDS: Requirement =
     Requirement::extension("external memory", &[Extension::KHR_EXTERNAL_MEMORY]);
 
-impl BufferBuilder<'_> {
+impl<T: Pod> BufferBuilder<'_, T> {
     /// Makes the buffer over `len` elements of memory that another API exported as `handle`, such as
     /// a Windows handle. Commands refuse it until it is [acquired](crate::cmd::acquire_external).
     ///
@@ -19,7 +19,7 @@ impl BufferBuilder<'_> {
     /// devices. Each element is initialised before it is read. From each acquire until its release
     /// has ended, nothing else touches the memory.
     #[doc(alias = "cl_khr_external_memory_win32")]
-    pub unsafe fn import_handle<T: Pod>(
+    pub unsafe fn import_handle(
         &self,
         kind: ExternalMemoryHandleType,
         handle: sys::cl_mem_properties,

@@ -165,7 +165,7 @@ info::struct_reply!(Dx9SurfaceInfo: sys::cl_dx9_surface_info_khr => From::from);
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct ImageFormat {
     /// C's `image_channel_order`.
-    pub order: ChannelOrder,
+    pub channel_order: ChannelOrder,
     /// C's `image_channel_data_type`.
     pub channel_type: ChannelType,
 }
@@ -174,7 +174,7 @@ impl From<sys::cl_image_format> for ImageFormat {
     #[inline]
     fn from(raw: sys::cl_image_format) -> Self {
         Self {
-            order: ChannelOrder::from_raw(raw.image_channel_order),
+            channel_order: ChannelOrder::from_raw(raw.image_channel_order),
             channel_type: ChannelType::from_raw(raw.image_channel_data_type),
         }
     }
@@ -185,7 +185,7 @@ impl From<ImageFormat> for info::Value {
     fn from(record: ImageFormat) -> Self {
         Self::Record(
             Vec::from([
-                ("order", record.order.into()),
+                ("channel_order", record.channel_order.into()),
                 ("channel_type", record.channel_type.into()),
             ]),
         )

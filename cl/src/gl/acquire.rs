@@ -9,10 +9,10 @@ use crate::{
     queue::{Call, Label, Submission},
 };
 
-/// The command that [`acquire`] and [`release`] make.
+/// The command that [`acquire_gl`] and [`release_gl`] make.
 #[must_use = "a command does nothing until it is enqueued"]
 #[derive(Debug)]
-pub struct Handover {
+pub struct GlHandover {
     objects: Vec<MemObject>,
     to_opengl: bool,
 }
@@ -21,23 +21,23 @@ pub struct Handover {
 #[must_use = "dropping this gives the objects back to OpenGL at once"]
 #[derive(Debug)]
 pub struct Acquired {
-    release: Option<Handover>,
+    release: Option<GlHandover>,
     queue: Queue,
 }
 
 /// Takes shared objects from OpenGL, for the commands that are enqueued after this one.
 #[doc(alias = "clEnqueueAcquireGLObjects")]
-pub fn acquire(objects: &[&MemObject]) -> Handover {
-    Handover::new(objects, false)
+pub fn acquire_gl(objects: &[&MemObject]) -> GlHandover {
+    GlHandover::new(objects, false)
 }
 
 /// Gives shared objects back, after the commands that use them. OpenGL may go on once it has run.
 #[doc(alias = "clEnqueueReleaseGLObjects")]
-pub fn release(objects: &[&MemObject]) -> Handover {
-    Handover::new(objects, true)
+pub fn release_gl(objects: &[&MemObject]) -> GlHandover {
+    GlHandover::new(objects, true)
 }
 
-impl Handover {
+impl GlHandover {
     fn new(objects: &[&MemObject], to_opengl: bool) -> Self {
         let share = |object: &&MemObject| MemObject { allocation: Arc::clone(&object.allocation) };
         let mut objects: Vec<_> = objects.iter().map(share).collect();
@@ -70,7 +70,7 @@ impl Handover {
     }
 }
 
-impl Command for Handover {
+impl Command for GlHandover {
     type Output = Event;
 
     fn issue(self, submission: &mut Submission<'_>) -> Result<()> {
@@ -94,21 +94,21 @@ impl Command for Handover {
     }
 }
 
-/// Sharing with OpenGL. For the stages of a stream, see [`gl::acquire`](acquire).
+/// Sharing with OpenGL. For the stages of a stream, see [`cmd::acquire_gl`](acquire_gl).
 impl Queue {
     /// Takes shared objects from OpenGL, until the guard is dropped.
     ///
     /// ```no_run
     /// # use cl::prelude::*;
-    /// # fn frame(queue: &Queue, mut vertices: Buffer<f32>, texture: cl::AnyImage) -> cl::Result<()> {
+    /// # fn frame(queue: &Queue, mut vertices: Buffer<f32>, texture: cl::image::AnyImage) -> cl::Result<()> {
     /// let acquired = queue.acquire_gl(&[&vertices, &texture])?;
     /// queue.fill(&mut vertices, 0.0)?;
     /// acquired.release()
     /// # }
     /// ```
     pub fn acquire_gl(&self, objects: &[&MemObject]) -> Result<Acquired> {
-        self.submit(acquire(objects))?;
-        Ok(Acquired { release: Some(release(objects)), queue: self.clone() })
+        self.submit(acquire_gl(objects))?;
+        Ok(Acquired { release: Some(release_gl(objects)), queue: self.clone() })
     }
 }
 

@@ -1,17 +1,17 @@
 //! Sharing buffers and images with OpenGL, through `cl_khr_gl_sharing`.
 //!
-//! A shared object is an ordinary [`Buffer`](crate::Buffer) or [`AnyImage`](crate::AnyImage). It
+//! A shared object is an ordinary [`Buffer`](crate::Buffer) or [`AnyImage`](crate::image::AnyImage). It
 //! belongs to OpenGL until it is [acquired](crate::Queue::acquire_gl), and any command on it before
 //! that is an error.
 //!
 //! This module is tested against a stand-in for a driver, not against a real OpenGL.
 
-mod acquire;
+pub(crate) mod acquire;
 mod context;
 mod objects;
 
 pub use self::{
-    acquire::{Acquired, Handover, acquire, release},
+    acquire::Acquired,
     context::GlContext,
     objects::{GlObject, TextureTarget},
 };

@@ -4,10 +4,11 @@ use bytemuck::Pod;
 
 use super::SHARING;
 use crate::{
-    AnyImage, Buffer, Context, Error, KernelAccess, MemObject, Result,
+    Buffer, Context, Error, KernelAccess, MemObject, Result,
     enums::GlObjectType,
     error::created,
     handle::Owned,
+    image::AnyImage,
     sys::{self, ExtensionFunctions},
 };
 

@@ -4,9 +4,10 @@ use std::any::type_name;
 
 use super::{Image, ImageShape, Untyped};
 use crate::{
-    Error, ErrorKind, ImageFormat, MemObject, Result,
+    Error, ErrorKind, MemObject, Result,
     enums::{ChannelOrder, MemObjectType as Kind},
     handle::take_over,
+    image::ImageFormat,
     info::{self, Reply},
     pixel::PixelType,
     sys,
@@ -24,7 +25,8 @@ pub(crate) struct Description {
 
 impl Description {
     pub(super) fn new(shape: ImageShape, format: ImageFormat, multisampled: bool) -> Self {
-        let depth = matches!(format.order, ChannelOrder::DEPTH | ChannelOrder::DEPTH_STENCIL);
+        let depth =
+            matches!(format.channel_order, ChannelOrder::DEPTH | ChannelOrder::DEPTH_STENCIL);
         let c_type = match (shape.kind, multisampled, depth) {
             (Kind::IMAGE1D, ..) => "image1d_t",
             (Kind::IMAGE1D_BUFFER, ..) => "image1d_buffer_t",
@@ -124,7 +126,7 @@ impl<P: PixelType> Image<P> {
     }
 
     /// Shares an image with another library. Its format is checked against `P`;
-    /// [`AnyImage`](crate::AnyImage) takes any.
+    /// [`AnyImage`](crate::image::AnyImage) takes any.
     ///
     /// # Safety
     /// `raw` is a valid memory object from the loaded library, whose contents are initialised and

@@ -4,23 +4,23 @@ use std::{ffi::c_void, fmt, marker::PhantomData, ptr};
 
 use super::{Description, Image, ImageShape, Region, Untyped};
 use crate::{
-    Buffer, Context, Error, ErrorKind, HostAccess, ImageFormat, KernelAccess, MemObject, Queue,
-    Result, Version,
+    Buffer, Context, Error, ErrorKind, HostAccess, KernelAccess, MemObject, Queue, Result, Version,
     cmd::FillImage,
     error::created,
     handle::Owned,
+    image::ImageFormat,
     memory::Allocation,
     pixel::{AnyPixel, Pixel, PixelType},
     support::Requirement,
     sys::{self, cl_mem_flags, cl_mem_properties},
 };
 
-/// The options of a new [`Image`]. See [`Queue::image`].
+/// The options of a new [`Image`]. See [`Image::builder`].
 ///
 /// ```
-/// # use cl::{prelude::*, ImageShape, KernelAccess, pixel::Rgba};
+/// # use cl::{KernelAccess, image::ImageShape, pixel::Rgba, prelude::*};
 /// # let queue = Queue::auto()?;
-/// let frames = queue.image::<Rgba<f32>>(ImageShape::array_2d([64, 48], 3));
+/// let frames = Image::<Rgba<f32>>::builder(&queue, ImageShape::array_2d([64, 48], 3));
 /// let frames = frames.kernel_access(KernelAccess::WriteOnly).zeros()?;
 /// assert_eq!(frames.array_size()?, 3);
 /// # Ok::<(), cl::Error>(())
@@ -42,23 +42,25 @@ pub(super) struct Plan<'q> {
     properties: Vec<cl_mem_properties>,
 }
 
-/// Making images.
-impl Queue {
+impl<P: Pixel> Image<P> {
     /// Starts an image. `shape` is a width, `[width, height]`, `[width, height, depth]`, or an
     /// [`ImageShape`] for an array.
     #[doc(alias = "clCreateImage")]
-    pub fn image<P: Pixel>(&self, shape: impl Into<ImageShape>) -> ImageBuilder<'_, P> {
-        ImageBuilder { plan: self.any_image(P::FORMAT, shape).plan, pixel: PhantomData }
+    pub fn builder(queue: &Queue, shape: impl Into<ImageShape>) -> ImageBuilder<'_, P> {
+        let plan = Image::builder_with_format(queue, P::FORMAT, shape).plan;
+        ImageBuilder { plan, pixel: PhantomData }
     }
+}
 
+impl Image<AnyPixel> {
     /// Starts an image whose format is chosen at run time.
-    pub fn any_image(
-        &self,
+    pub fn builder_with_format(
+        queue: &Queue,
         format: ImageFormat,
         shape: impl Into<ImageShape>,
     ) -> ImageBuilder<'_, AnyPixel> {
         let plan = Plan {
-            queue: self,
+            queue,
             shape: shape.into(),
             format,
             kernel_access: KernelAccess::default(),

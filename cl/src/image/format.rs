@@ -3,8 +3,9 @@
 use std::{fmt, ptr};
 
 use crate::{
-    Context, Error, ErrorKind, ImageFormat, KernelAccess, Result, Version,
+    Context, Error, ErrorKind, KernelAccess, Result, Version,
     enums::{ChannelOrder as Order, ChannelType as Type, MemObjectType},
+    image::ImageFormat,
     pixel::Color,
     support::Requirement,
     sys,
@@ -30,7 +31,7 @@ impl ImageFormat {
             Type::UNSIGNED_INT32 | Type::SIGNED_INT32 | Type::FLOAT => 4,
             _ => return None,
         };
-        let channels = match self.order {
+        let channels = match self.channel_order {
             Order::R | Order::A | Order::INTENSITY | Order::LUMINANCE | Order::DEPTH => 1,
             Order::RG | Order::RA => 2,
             Order::RGB | Order::SRGB => 3,
@@ -72,7 +73,7 @@ impl ImageFormat {
 
     pub(super) fn to_raw(self) -> sys::cl_image_format {
         sys::cl_image_format {
-            image_channel_order: self.order.raw(),
+            image_channel_order: self.channel_order.raw(),
             image_channel_data_type: self.channel_type.raw(),
         }
     }
@@ -80,7 +81,7 @@ impl ImageFormat {
 
 impl fmt::Display for ImageFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} with {}", self.order, self.channel_type)
+        write!(f, "{} with {}", self.channel_order, self.channel_type)
     }
 }
 
@@ -152,7 +153,11 @@ impl Context {
         let what = format!("the format {format} for a {kind} with `KernelAccess::{access:?}`");
         let error = self.support().unsupported(what);
         let nearest = offered.iter().filter(|other| other.pixel_size().is_some()).max_by_key(|o| {
-            (o.channel_type == format.channel_type, o.order == format.order, o.order == Order::RGBA)
+            (
+                o.channel_type == format.channel_type,
+                o.channel_order == format.channel_order,
+                o.channel_order == Order::RGBA,
+            )
         });
         Err(match nearest {
             None => error,

@@ -5,7 +5,12 @@ use std::{fmt, ops::Deref, slice};
 use bytemuck::Pod;
 
 use super::Region;
-use crate::{Error, ErrorKind, Mapped, Result, cmd::Unmap, handle::Raw, memory::Mapping};
+use crate::{
+    Error, ErrorKind, Result,
+    cmd::Unmap,
+    handle::Raw,
+    memory::{Mapped, Mapping},
+};
 
 /// The pixels of an image, as rows that the host can read. Dropping it unmaps. See
 /// [`Queue::map_image`](crate::Queue::map_image).

@@ -5,8 +5,7 @@ mod builder;
 mod format;
 mod mapped;
 mod over_buffer;
-mod pipe;
-pub mod pixel;
+pub(crate) mod pipe;
 mod sampler;
 mod shape;
 mod view;
@@ -17,13 +16,14 @@ pub(crate) use self::{adopt::Description, mapped::Pitches, view::Region};
 pub use self::{
     builder::ImageBuilder,
     mapped::{MappedImage, MappedImageMut},
-    pipe::Pipe,
     sampler::Sampler,
     shape::ImageShape,
     view::{ImageRegion, ImageRegionMut, ImageView, ImageViewMut},
 };
+#[doc(inline)]
+pub use crate::records::ImageFormat;
 use crate::{
-    Arg, Buffer, Error, ErrorKind, ImageFormat, KernelArg, MemObject, MemoryUse, Result,
+    Arg, Buffer, Error, ErrorKind, KernelArg, MemObject, MemoryUse, Result,
     memory::Allocation,
     pixel::{AnyPixel, Pixel, PixelType},
 };
@@ -36,7 +36,7 @@ use crate::{
 /// ```
 /// # use cl::{prelude::*, pixel::Rgba8};
 /// # let queue = Queue::auto()?;
-/// let mut image = queue.image::<Rgba8>([2, 1]).upload(&[[1, 2, 3, 4], [5, 6, 7, 8]])?;
+/// let mut image = Image::<Rgba8>::builder(&queue, [2, 1]).upload(&[[1, 2, 3, 4], [5, 6, 7, 8]])?;
 /// queue.fill_image(&mut image.region_mut([1, 0], [1, 1])?, [1.0, 0.0, 0.0, 1.0])?;
 /// assert_eq!(queue.download_image(&image)?, [[1, 2, 3, 4], [255, 0, 0, 255]]);
 /// # Ok::<(), cl::Error>(())

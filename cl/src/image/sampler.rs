@@ -1,6 +1,9 @@
 //! Samplers.
 
-use std::sync::Arc;
+use std::{
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
 
 use crate::{
     Arg, Context, Error, ErrorKind, KernelArg, Result, Version,
@@ -149,3 +152,9 @@ impl PartialEq for Sampler {
 }
 
 impl Eq for Sampler {}
+
+impl Hash for Sampler {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.raw().hash(state);
+    }
+}

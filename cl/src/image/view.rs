@@ -14,13 +14,13 @@ pub trait ImageRegion {
     type Pixel: PixelType;
 
     /// A view of all pixels.
-    fn view(&self) -> ImageView<'_, Self::Pixel>;
+    fn as_view(&self) -> ImageView<'_, Self::Pixel>;
 }
 
 /// An [`ImageRegion`] that commands can write.
 pub trait ImageRegionMut: ImageRegion {
     /// A writable view of all pixels.
-    fn view_mut(&mut self) -> ImageViewMut<'_, Self::Pixel>;
+    fn as_view_mut(&mut self) -> ImageViewMut<'_, Self::Pixel>;
 }
 
 /// A borrowed box of an image's pixels. It serves every command that reads, but no kernel.
@@ -125,12 +125,12 @@ impl<P: PixelType> Image<P> {
         origin: impl Dimensions,
         size: impl Dimensions,
     ) -> Result<ImageView<'_, P>> {
-        self.view().region(origin, size)
+        self.as_view().region(origin, size)
     }
 
     /// A view from `origin` to the end of each axis.
     pub fn region_from(&self, origin: impl Dimensions) -> Result<ImageView<'_, P>> {
-        self.view().region.rest(origin).map(ImageView::new)
+        self.as_view().region.rest(origin).map(ImageView::new)
     }
 
     /// A writable view of `size` pixels from `origin`.
@@ -139,18 +139,18 @@ impl<P: PixelType> Image<P> {
         origin: impl Dimensions,
         size: impl Dimensions,
     ) -> Result<ImageViewMut<'_, P>> {
-        self.view_mut().into_region(origin, size)
+        self.as_view_mut().into_region(origin, size)
     }
 
     /// A writable view from `origin` to the end of each axis.
     pub fn region_from_mut(&mut self, origin: impl Dimensions) -> Result<ImageViewMut<'_, P>> {
-        self.view_mut().region.rest(origin).map(ImageViewMut::new)
+        self.as_view_mut().region.rest(origin).map(ImageViewMut::new)
     }
 
     /// Writable views of the pixels before `middle` on `axis` (0 to 2), and of the rest, for a copy
     /// within one image.
     pub fn split_at_mut(&mut self, axis: usize, middle: usize) -> Result<Halves<'_, P>> {
-        self.view_mut().into_halves(axis, middle)
+        self.as_view_mut().into_halves(axis, middle)
     }
 }
 
@@ -204,13 +204,13 @@ impl<'a, P> ImageViewMut<'a, P> {
 impl<P: PixelType> ImageRegion for Image<P> {
     type Pixel = P;
 
-    fn view(&self) -> ImageView<'_, P> {
+    fn as_view(&self) -> ImageView<'_, P> {
         ImageView::new(Region::whole(&self.inner))
     }
 }
 
 impl<P: PixelType> ImageRegionMut for Image<P> {
-    fn view_mut(&mut self) -> ImageViewMut<'_, P> {
+    fn as_view_mut(&mut self) -> ImageViewMut<'_, P> {
         ImageViewMut::new(Region::whole(&self.inner))
     }
 }
@@ -218,7 +218,7 @@ impl<P: PixelType> ImageRegionMut for Image<P> {
 impl<P: PixelType> ImageRegion for ImageView<'_, P> {
     type Pixel = P;
 
-    fn view(&self) -> ImageView<'_, P> {
+    fn as_view(&self) -> ImageView<'_, P> {
         *self
     }
 }
@@ -226,13 +226,13 @@ impl<P: PixelType> ImageRegion for ImageView<'_, P> {
 impl<P: PixelType> ImageRegion for ImageViewMut<'_, P> {
     type Pixel = P;
 
-    fn view(&self) -> ImageView<'_, P> {
+    fn as_view(&self) -> ImageView<'_, P> {
         ImageView::new(self.region)
     }
 }
 
 impl<P: PixelType> ImageRegionMut for ImageViewMut<'_, P> {
-    fn view_mut(&mut self) -> ImageViewMut<'_, P> {
+    fn as_view_mut(&mut self) -> ImageViewMut<'_, P> {
         ImageViewMut::new(self.region)
     }
 }

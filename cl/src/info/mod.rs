@@ -23,6 +23,10 @@ pub use report::Entry;
 pub use value::Value;
 
 use crate::{Error, Result, sys::cl_int};
+pub use crate::{
+    device::{PciAddress, Timers},
+    version::NameVersion,
+};
 
 /// More platforms or devices than any machine has.
 const MOST_HANDLES: u32 = 1 << 16;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Device, NameVersion, Platform, Version};
+use crate::{Device, Platform, Version, info::NameVersion};
 
 /// The reply to any query, as a report lists it.
 ///

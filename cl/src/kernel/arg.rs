@@ -273,6 +273,8 @@ macro_rules! memory_args {
                 $crate::Arg::writing(self)
             }
         }
+
+        $crate::kernel::lone_args!([T: Copy + 'static] &$type, &mut $type);
     };
 }
 pub(crate) use memory_args;

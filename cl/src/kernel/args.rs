@@ -3,12 +3,15 @@
 use std::fmt;
 
 use super::{Arg, KernelArg};
+use crate::{Image, Pipe, View, ViewMut};
 
 /// The arguments of a launch: a tuple of up to 32 [`KernelArg`]s, or an [`ArgList`].
+///
+/// A kernel's only argument needs no tuple if it is memory.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a list of kernel arguments",
     label = "expected a tuple",
-    note = "pass a tuple: `(&x, &mut y)`, or for one argument `(&mut y,)`"
+    note = "pass a tuple: `(&x, &mut y)`, or for one value `(2.0f32,)`"
 )]
 pub trait KernelArgs {
     /// Calls `then` with each argument, in order.
@@ -40,6 +43,25 @@ tuples!([]
     A16 16 A17 17 A18 18 A19 19 A20 20 A21 21 A22 22 A23 23 A24 24 A25 25 A26 26 A27 27 A28 28
     A29 29 A30 30 A31 31
 );
+
+/// Lets each type be a whole list of arguments. One blanket impl would overlap those for tuples.
+macro_rules! lone_args {
+    ([$($generics:tt)*]) => {};
+    ([$($generics:tt)*] $type:ty $(, $rest:ty)*) => {
+        impl<$($generics)*> $crate::KernelArgs for $type {
+            #[inline]
+            fn with_args<R>(&self, then: impl FnOnce(&[$crate::Arg<'_>]) -> R) -> R {
+                then(&[$crate::KernelArg::as_arg(self)])
+            }
+        }
+        $crate::kernel::lone_args!([$($generics)*] $($rest),*);
+    };
+}
+pub(crate) use lone_args;
+
+lone_args!([T: Copy + 'static] View<'_, T>, &View<'_, T>, ViewMut<'_, T>);
+lone_args!([T: 'static] &Pipe<T>, &mut Pipe<T>);
+lone_args!([P] &Image<P>, &mut Image<P>);
 
 /// Arguments whose number or types are known only at run time.
 ///

@@ -146,7 +146,7 @@ impl Kernel {
     pub fn suggest_local_size(
         &self,
         queue: &Queue,
-        range: impl Into<NdRange>,
+        range: impl crate::IntoNdRange,
         args: impl KernelArgs,
     ) -> Result<NdRange> {
         let mut range = range.into().with_local(&[]);

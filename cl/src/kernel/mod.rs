@@ -23,10 +23,11 @@ use std::{
 pub use self::{
     arg::{Arg, KernelArg, Local, Null},
     args::{ArgList, KernelArgs},
-    range::{Dimensions, NdRange},
+    range::{Dimensions, IntoNdRange, NdRange},
 };
 pub(crate) use self::{
     arg::{Element, Opaque, memory_args},
+    args::lone_args,
     binding::Bound,
     cache::KernelCache,
     range::padded,

@@ -186,6 +186,19 @@ impl NdRange {
     }
 }
 
+/// The work-items of a launch: a `usize`, an array of two or three, or an [`NdRange`].
+///
+/// Everything that converts to an `NdRange` has this.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a range of work-items",
+    label = "not a range of work-items",
+    note = "pass a `usize`, `[usize; 2]`, `[usize; 3]` or an `NdRange`"
+)]
+pub trait IntoNdRange: Into<NdRange> {}
+
+#[diagnostic::do_not_recommend]
+impl<R: Into<NdRange>> IntoNdRange for R {}
+
 impl<D: Dimensions> From<D> for NdRange {
     #[inline]
     fn from(global: D) -> Self {

@@ -4,7 +4,7 @@ use std::{fmt, marker::PhantomData, ops::Deref};
 
 use bytemuck::Pod;
 
-use super::{BufferBuilder, DeviceSlice, DeviceSliceMut, MemObject, View, ViewMut};
+use super::{DeviceSlice, DeviceSliceMut, MemObject, View, ViewMut};
 use crate::{Error, ErrorKind, Queue, Result, handle::take_over, sys};
 
 /// An array on the device.
@@ -132,30 +132,25 @@ impl<T> fmt::Debug for Buffer<T> {
 
 /// Making buffers.
 impl Queue {
-    /// Starts a buffer with options, such as access flags.
-    pub fn buffer(&self) -> BufferBuilder<'_> {
-        BufferBuilder::new(self)
-    }
-
     /// Makes a buffer with a copy of `data`.
     #[doc(alias = "clCreateBuffer")]
     pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
-        self.buffer().upload(data)
+        Buffer::builder(self).upload(data)
     }
 
     /// Makes a buffer of `len` zeros.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        self.buffer().zeros(len)
+        Buffer::builder(self).zeros(len)
     }
 
     /// Makes a buffer of `len` copies of `value`.
     pub fn filled<T: Pod>(&self, value: T, len: usize) -> Result<Buffer<T>> {
-        self.buffer().filled(value, len)
+        Buffer::builder(self).filled(value, len)
     }
 
     /// Makes a buffer with a copy of a buffer or of its view.
     pub fn duplicate<S: DeviceSlice>(&self, source: &S) -> Result<Buffer<S::Element>> {
-        self.buffer().duplicate(source)
+        Buffer::builder(self).duplicate(source)
     }
 
     /// Makes a buffer of `len` elements that hold whatever was there before.
@@ -164,6 +159,6 @@ impl Queue {
     /// No element is read before it has been written.
     pub unsafe fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         // SAFETY: the caller's promise.
-        unsafe { self.buffer().uninit(len) }
+        unsafe { Buffer::builder(self).uninit(len) }
     }
 }

@@ -1,6 +1,6 @@
 //! Making a buffer.
 
-use std::{ffi::c_void, ptr, slice};
+use std::{ffi::c_void, fmt, marker::PhantomData, ptr, slice};
 
 use bytemuck::Pod;
 
@@ -60,17 +60,22 @@ impl HostAccess {
     }
 }
 
-/// The options of a new [`Buffer`]. See [`Queue::buffer`].
+/// The options of a new [`Buffer`]. See [`Buffer::builder`].
 ///
 /// ```
 /// # use cl::prelude::*;
 /// # let queue = Queue::auto()?;
-/// let weights = queue.buffer().kernel_access(cl::KernelAccess::ReadOnly).upload(&[0.5f32; 9])?;
+/// let weights = Buffer::builder(&queue).kernel_access(cl::KernelAccess::ReadOnly).upload(&[0.5f32; 9])?;
 /// # Ok::<(), cl::Error>(())
 /// ```
 #[must_use]
+pub struct BufferBuilder<'q, T> {
+    plan: Plan<'q>,
+    element: PhantomData<fn(T) -> T>,
+}
+
 #[derive(Clone, Debug)]
-pub struct BufferBuilder<'q> {
+struct Plan<'q> {
     queue: &'q Queue,
     kernel_access: KernelAccess,
     host_access: HostAccess,
@@ -80,9 +85,11 @@ pub struct BufferBuilder<'q> {
     needs: Vec<Requirement>,
 }
 
-impl<'q> BufferBuilder<'q> {
-    pub(super) fn new(queue: &'q Queue) -> Self {
-        Self {
+impl<T> Buffer<T> {
+    /// Starts a buffer with options, such as access flags. Without any, there are
+    /// [`Queue::upload`], [`Queue::zeros`] and the like.
+    pub fn builder(queue: &Queue) -> BufferBuilder<'_, T> {
+        let plan = Plan {
             queue,
             kernel_access: KernelAccess::default(),
             host_access: HostAccess::default(),
@@ -90,33 +97,42 @@ impl<'q> BufferBuilder<'q> {
             flags: 0,
             properties: vec![],
             needs: vec![],
-        }
+        };
+        BufferBuilder { plan, element: PhantomData }
     }
+}
 
+impl<'q, T> BufferBuilder<'q, T> {
     pub(crate) fn queue(&self) -> &'q Queue {
-        self.queue
+        self.plan.queue
     }
 
     /// Limits what kernels may do.
-    pub fn kernel_access(self, kernel_access: KernelAccess) -> Self {
-        Self { kernel_access, ..self }
+    pub fn kernel_access(mut self, kernel_access: KernelAccess) -> Self {
+        self.plan.kernel_access = kernel_access;
+        self
     }
 
     /// Limits what the host may do once the buffer has its first contents.
-    pub fn host_access(self, host_access: HostAccess) -> Self {
-        Self { host_access, ..self }
+    pub fn host_access(mut self, host_access: HostAccess) -> Self {
+        self.plan.host_access = host_access;
+        self
     }
 
     /// Has the driver allocate where the host can reach it, which makes maps cheap.
     #[doc(alias = "CL_MEM_ALLOC_HOST_PTR")]
-    pub fn host_reachable(self) -> Self {
-        Self { flags: self.flags | sys::CL_MEM_ALLOC_HOST_PTR, host_backed: false, ..self }
+    pub fn host_reachable(mut self) -> Self {
+        self.plan.flags |= sys::CL_MEM_ALLOC_HOST_PTR;
+        self.plan.host_backed = false;
+        self
     }
 
     /// Backs the buffer with page-aligned host memory, which is freed after the driver's last use.
     #[doc(alias = "CL_MEM_USE_HOST_PTR")]
-    pub fn host_backed(self) -> Self {
-        Self { flags: self.flags & !sys::CL_MEM_ALLOC_HOST_PTR, host_backed: true, ..self }
+    pub fn host_backed(mut self) -> Self {
+        self.plan.flags &= !sys::CL_MEM_ALLOC_HOST_PTR;
+        self.plan.host_backed = true;
+        self
     }
 
     /// Adds flags by number, such as a vendor's.
@@ -124,8 +140,9 @@ impl<'q> BufferBuilder<'q> {
     /// # Safety
     /// The devices know `flags`, none of which needs a host pointer, and the buffer still holds what
     /// is written to it.
-    pub unsafe fn raw_flags(self, flags: cl_mem_flags) -> Self {
-        Self { flags: self.flags | flags, ..self }
+    pub unsafe fn raw_flags(mut self, flags: cl_mem_flags) -> Self {
+        self.plan.flags |= flags;
+        self
     }
 
     /// Adds properties by number, without a final zero. Needs OpenCL 3.0.
@@ -142,13 +159,16 @@ impl<'q> BufferBuilder<'q> {
         properties: &[cl_mem_properties],
         needs: Requirement,
     ) -> Self {
-        self.properties.extend(properties);
-        self.needs.push(needs);
+        self.plan.properties.extend(properties);
+        self.plan.needs.push(needs);
         self
     }
 
     /// Makes the buffer, with a copy of `data`.
-    pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
+    pub fn upload(&self, data: &[T]) -> Result<Buffer<T>>
+    where
+        T: Pod,
+    {
         // SAFETY: `T` is `Pod`.
         unsafe { self.upload_unchecked(data) }
     }
@@ -158,39 +178,55 @@ impl<'q> BufferBuilder<'q> {
     ///
     /// # Safety
     /// `T` meets the rules of [`Pod`]: it has no padding and no pointers, and any bits are valid.
-    pub unsafe fn upload_unchecked<T: Copy + 'static>(&self, data: &[T]) -> Result<Buffer<T>> {
+    pub unsafe fn upload_unchecked(&self, data: &[T]) -> Result<Buffer<T>>
+    where
+        T: Copy + 'static,
+    {
         // SAFETY: the caller promises that there is no padding.
-        let bytes =
-            unsafe { slice::from_raw_parts(data.as_ptr().cast(), self.size_for::<T>(data.len())?) };
-        self.upload_bytes(bytes).map(Buffer::new)
+        let bytes = unsafe {
+            slice::from_raw_parts(data.as_ptr().cast(), self.plan.size_for::<T>(data.len())?)
+        };
+        self.plan.upload_bytes(bytes).map(Buffer::new)
     }
 
     /// Makes the buffer, of `len` zeros.
-    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let mut bytes = Buffer::<u8>::new(self.allocate(self.size_for::<T>(len)?, None)?);
-        self.queue.fill(&mut bytes, 0)?;
+    pub fn zeros(&self, len: usize) -> Result<Buffer<T>>
+    where
+        T: Pod,
+    {
+        let mut bytes = Buffer::<u8>::new(self.plan.allocate(self.plan.size_for::<T>(len)?, None)?);
+        self.plan.queue.fill(&mut bytes, 0)?;
         Ok(Buffer::new(bytes.into_object()))
     }
 
     /// Makes the buffer, of `len` copies of `value`.
-    pub fn filled<T: Pod>(&self, value: T, len: usize) -> Result<Buffer<T>> {
-        let mut buffer = Buffer::new(self.allocate(self.size_for::<T>(len)?, None)?);
-        self.queue.fill(&mut buffer, value).map(|()| buffer)
+    pub fn filled(&self, value: T, len: usize) -> Result<Buffer<T>>
+    where
+        T: Pod,
+    {
+        let mut buffer = Buffer::new(self.plan.allocate(self.plan.size_for::<T>(len)?, None)?);
+        self.plan.queue.fill(&mut buffer, value).map(|()| buffer)
     }
 
     /// Makes the buffer, with a copy of a buffer or of its view.
-    pub fn duplicate<S: DeviceSlice>(&self, source: &S) -> Result<Buffer<S::Element>> {
+    pub fn duplicate(&self, source: &impl DeviceSlice<Element = T>) -> Result<Buffer<T>>
+    where
+        T: Copy + 'static,
+    {
         let source = source.as_view();
-        let mut buffer = Buffer::new(self.allocate(source.span.bytes, None)?);
-        self.queue.copy(&source, &mut buffer).map(|()| buffer)
+        let mut buffer = Buffer::new(self.plan.allocate(source.span.bytes, None)?);
+        self.plan.queue.copy(&source, &mut buffer).map(|()| buffer)
     }
 
     /// Makes the buffer, of `len` elements that hold whatever was there before.
     ///
     /// # Safety
     /// No element is read before it has been written.
-    pub unsafe fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        self.allocate(self.size_for::<T>(len)?, None).map(Buffer::new)
+    pub unsafe fn uninit(&self, len: usize) -> Result<Buffer<T>>
+    where
+        T: Pod,
+    {
+        self.plan.allocate(self.plan.size_for::<T>(len)?, None).map(Buffer::new)
     }
 
     /// Makes the buffer over the caller's own memory. It is an error unless that is aligned to
@@ -199,13 +235,16 @@ impl<'q> BufferBuilder<'q> {
     /// # Safety
     /// `memory` points to `len` initialised elements. Nothing else uses or frees it until the
     /// buffer is [destroyed](MemObject::on_destroyed).
-    pub unsafe fn over_host_memory<T: Pod>(&self, memory: *mut T, len: usize) -> Result<Buffer<T>> {
-        let bytes = self.size_for::<T>(len)?;
+    pub unsafe fn over_host_memory(&self, memory: *mut T, len: usize) -> Result<Buffer<T>>
+    where
+        T: Pod,
+    {
+        let bytes = self.plan.size_for::<T>(len)?;
         if bytes == 0 {
             return self.zeros(0);
         }
         // PoCL accepts such memory, and crashes in a kernel that uses vectors.
-        for facts in self.queue.context().devices().iter().map(Device::facts) {
+        for facts in self.plan.queue.context().devices().iter().map(Device::facts) {
             if !memory.addr().is_multiple_of(facts.base_align) {
                 let message = format!(
                     "the host memory starts at {memory:?}, and on {} it must start at a multiple \
@@ -215,13 +254,27 @@ impl<'q> BufferBuilder<'q> {
                 return Err(Error::new(ErrorKind::Misaligned, message));
             }
         }
-        let flags = self.all_flags() & !sys::CL_MEM_ALLOC_HOST_PTR | sys::CL_MEM_USE_HOST_PTR;
+        let flags = self.plan.all_flags() & !sys::CL_MEM_ALLOC_HOST_PTR | sys::CL_MEM_USE_HOST_PTR;
         // SAFETY: the caller's promises.
-        let object = unsafe { self.create(flags, bytes, memory.cast()) }?;
-        let allocation = Allocation::of_object(self.queue.context(), object, bytes, flags);
+        let object = unsafe { self.plan.create(flags, bytes, memory.cast()) }?;
+        let allocation = Allocation::of_object(self.plan.queue.context(), object, bytes, flags);
         Ok(Buffer::new(MemObject::new(allocation)))
     }
+}
 
+impl<T> Clone for BufferBuilder<'_, T> {
+    fn clone(&self) -> Self {
+        Self { plan: self.plan.clone(), element: PhantomData }
+    }
+}
+
+impl<T> fmt::Debug for BufferBuilder<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("BufferBuilder").field(&self.plan).finish()
+    }
+}
+
+impl Plan<'_> {
     fn size_for<T>(&self, len: usize) -> Result<usize> {
         Allocation::size_for::<T>(self.queue.context(), len)
     }

@@ -42,3 +42,4 @@ pub use self::{
     uses::MemoryUse,
     view::{DeviceSlice, DeviceSliceMut, View, ViewMut},
 };
+pub use crate::pointer::{AllocationBuilder, DevicePtr};

@@ -17,7 +17,7 @@ const LARGEST_ALIGNMENT: usize = 128;
 ///
 /// ```
 /// # let queue = cl::Queue::auto()?;
-/// let svm = cl::CoarseSvm::builder(&queue).alignment(128).upload(&[1.0f32, 2.0])?;
+/// let svm = cl::svm::CoarseSvm::builder(&queue).alignment(128).upload(&[1.0f32, 2.0])?;
 /// assert_eq!(svm.as_raw().addr() % 128, 0);
 /// # Ok::<(), cl::Error>(())
 /// ```

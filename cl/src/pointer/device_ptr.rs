@@ -19,9 +19,9 @@ use crate::{
 ///
 /// ```
 /// # let queue = cl::Queue::auto()?;
-/// let values = cl::CoarseSvm::upload(&queue, &[10, 20, 30])?;
+/// let values = cl::svm::CoarseSvm::upload(&queue, &[10, 20, 30])?;
 /// let first = values.device_ptr();
-/// let table = queue.upload(&[first.wrapping_add(2), cl::DevicePtr::NULL])?;
+/// let table = queue.upload(&[first.wrapping_add(2), cl::memory::DevicePtr::NULL])?;
 /// assert_eq!(queue.download(&table)?[0].index_from(first), Some(2));
 /// # Ok::<(), cl::Error>(())
 /// ```
@@ -74,7 +74,7 @@ impl<T> DevicePtr<T> {
 const DEVICE_ADDRESS: Requirement =
     Requirement::extension("a buffer's address", &[Extension::EXT_BUFFER_DEVICE_ADDRESS]);
 
-impl BufferBuilder<'_> {
+impl<T> BufferBuilder<'_, T> {
     /// Fixes the buffer's address, for [`Buffer::device_ptr`]. Needs
     /// `cl_ext_buffer_device_address`.
     #[doc(alias = "CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT")]

@@ -21,8 +21,8 @@ macro_rules! pointer_memory {
 
         impl<T: $crate::Pod> $name<T> {
             /// Starts an allocation with options, such as an alignment.
-            pub fn builder(queue: &$crate::Queue) -> $crate::AllocationBuilder<'_, Self> {
-                $crate::AllocationBuilder::new(queue, |request| $allocate(request).map(Self::new))
+            pub fn builder(queue: &$crate::Queue) -> $crate::memory::AllocationBuilder<'_, Self> {
+                $crate::memory::AllocationBuilder::new(queue, |request| $allocate(request).map(Self::new))
             }
 
             /// Allocates a copy of `data`.
@@ -75,8 +75,8 @@ macro_rules! pointer_memory {
 
             /// The first element's address, to store in memory that kernels read.
             #[must_use]
-            pub fn device_ptr(&self) -> $crate::DevicePtr<T> {
-                $crate::DevicePtr::from_addr(self.as_raw().expose_provenance())
+            pub fn device_ptr(&self) -> $crate::memory::DevicePtr<T> {
+                $crate::memory::DevicePtr::from_addr(self.as_raw().expose_provenance())
             }
 
             /// The C pointer, which is valid while `self` lives. Commands that use it are ordered
@@ -118,15 +118,15 @@ macro_rules! host_views {
     ($($name:ident),*) => {$(
         impl<T> $name<T> {
             /// Waits for the commands that write this memory, and gives its elements.
-            pub fn host(&self) -> $crate::Result<$crate::HostGuard<'_, T>> {
+            pub fn host(&self) -> $crate::Result<$crate::memory::HostGuard<'_, T>> {
                 // SAFETY: the host reaches this kind in place, it is initialised, and `T` is `Pod`.
-                unsafe { $crate::HostGuard::new(self.memory.span(), $crate::memory::Viewing::Reads) }
+                unsafe { $crate::memory::HostGuard::new(self.memory.span(), $crate::memory::Viewing::Reads) }
             }
 
             /// Waits for every command that uses this memory, and gives its elements to change.
-            pub fn host_mut(&mut self) -> $crate::Result<$crate::HostGuardMut<'_, T>> {
+            pub fn host_mut(&mut self) -> $crate::Result<$crate::memory::HostGuardMut<'_, T>> {
                 // SAFETY: as in `host`.
-                unsafe { $crate::HostGuardMut::new(self.memory.span()) }
+                unsafe { $crate::memory::HostGuardMut::new(self.memory.span()) }
             }
         }
     )*};

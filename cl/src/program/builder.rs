@@ -15,15 +15,18 @@ use crate::{Context, Device, Error, Result, Version};
 const COMPILER_STACK: usize = 16 << 20;
 
 impl Context {
-    /// Builds OpenCL C source for the context's devices. For options, use [`program`](Self::program).
+    /// Builds OpenCL C source for the context's devices. For options, use [`Program::builder`].
     pub fn build(&self, source: impl AsRef<str>) -> Result<Program> {
-        self.program().source(source.as_ref()).build()
+        Program::builder(self).source(source.as_ref()).build()
     }
+}
 
-    /// Starts to describe a program.
-    pub fn program(&self) -> ProgramBuilder {
+impl Program {
+    /// Starts a program with options, or of files, IL or binaries. For plain source, there is
+    /// [`Context::build`].
+    pub fn builder(context: &Context) -> ProgramBuilder {
         ProgramBuilder(Recipe {
-            context: self.clone(),
+            context: context.clone(),
             devices: None,
             pieces: vec![],
             headers: vec![],
@@ -47,7 +50,7 @@ impl Context {
 ///
 /// ```
 /// # let queue = cl::Queue::auto()?;
-/// let program = (queue.context().program())
+/// let program = Program::builder(queue.context())
 ///     .header("scale.h", "#define SCALE(x) (FACTOR * (x))")
 ///     .source("#include \"scale.h\"")
 ///     .source("kernel void scale(global T *x) { *x = SCALE(*x); }")
@@ -130,8 +133,8 @@ impl ProgramBuilder {
     }
 
     /// Builds for only these of the context's devices.
-    pub fn devices(mut self, devices: &[Device]) -> Self {
-        self.0.devices = Some(devices.to_vec());
+    pub fn devices<'a>(mut self, devices: impl IntoIterator<Item = &'a Device>) -> Self {
+        self.0.devices = Some(devices.into_iter().cloned().collect());
         self
     }
 

@@ -226,8 +226,8 @@ impl fmt::Debug for Program {
 /// ```
 /// # let queue = cl::Queue::auto()?;
 /// # let context = queue.context();
-/// let library = context.program().source("int twice(int x) { return 2 * x; }").library()?;
-/// let program = (context.program())
+/// let library = Program::builder(context).source("int twice(int x) { return 2 * x; }").library()?;
+/// let program = Program::builder(context)
 ///     .source("int twice(int); kernel void run(global int *x) { *x = twice(*x); }")
 ///     .link(&library)
 ///     .build()?;

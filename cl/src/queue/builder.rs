@@ -32,7 +32,7 @@ pub struct QueueBuilder {
 
 /// A level for [`QueueBuilder::priority`] and [`QueueBuilder::throttle`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Hint {
+pub enum QueueHint {
     /// The lowest priority, or the least energy.
     Low,
     /// The driver's default.
@@ -67,11 +67,11 @@ impl QueueBuilder {
 
     /// Ranks the queue against others. Needs `cl_khr_priority_hints`.
     #[doc(alias = "CL_QUEUE_PRIORITY_KHR")]
-    pub fn priority(self, priority: Hint) -> Self {
+    pub fn priority(self, priority: QueueHint) -> Self {
         let value = match priority {
-            Hint::Low => sys::CL_QUEUE_PRIORITY_LOW_KHR,
-            Hint::Medium => sys::CL_QUEUE_PRIORITY_MED_KHR,
-            Hint::High => sys::CL_QUEUE_PRIORITY_HIGH_KHR,
+            QueueHint::Low => sys::CL_QUEUE_PRIORITY_LOW_KHR,
+            QueueHint::Medium => sys::CL_QUEUE_PRIORITY_MED_KHR,
+            QueueHint::High => sys::CL_QUEUE_PRIORITY_HIGH_KHR,
         };
         let needs = Requirement::extension("a queue priority", &[Extension::KHR_PRIORITY_HINTS]);
         self.property(sys::CL_QUEUE_PRIORITY_KHR as _, value.into(), needs)
@@ -79,11 +79,11 @@ impl QueueBuilder {
 
     /// Trades energy for speed. Needs `cl_khr_throttle_hints`.
     #[doc(alias = "CL_QUEUE_THROTTLE_KHR")]
-    pub fn throttle(self, throttle: Hint) -> Self {
+    pub fn throttle(self, throttle: QueueHint) -> Self {
         let value = match throttle {
-            Hint::Low => sys::CL_QUEUE_THROTTLE_LOW_KHR,
-            Hint::Medium => sys::CL_QUEUE_THROTTLE_MED_KHR,
-            Hint::High => sys::CL_QUEUE_THROTTLE_HIGH_KHR,
+            QueueHint::Low => sys::CL_QUEUE_THROTTLE_LOW_KHR,
+            QueueHint::Medium => sys::CL_QUEUE_THROTTLE_MED_KHR,
+            QueueHint::High => sys::CL_QUEUE_THROTTLE_HIGH_KHR,
         };
         let needs = Requirement::extension("a queue throttle", &[Extension::KHR_THROTTLE_HINTS]);
         self.property(sys::CL_QUEUE_THROTTLE_KHR as _, value.into(), needs)

@@ -12,7 +12,7 @@ use std::{
     sync::Arc,
 };
 
-pub use builder::{Hint, QueueBuilder};
+pub use builder::{QueueBuilder, QueueHint};
 pub use on_device::DeviceQueue;
 pub(crate) use state::QueueState;
 pub use submission::Submission;

@@ -1,6 +1,9 @@
 //! Queues that kernels enqueue to.
 
-use std::sync::Arc;
+use std::{
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
 
 use super::inspect;
 use crate::{
@@ -132,6 +135,12 @@ impl PartialEq for DeviceQueue {
 }
 
 impl Eq for DeviceQueue {}
+
+impl Hash for DeviceQueue {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_raw().hash(state);
+    }
+}
 
 impl KernelArg for &DeviceQueue {
     fn as_arg(&self) -> Arg<'_> {

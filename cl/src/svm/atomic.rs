@@ -3,7 +3,10 @@
 use std::sync::atomic;
 
 use super::AtomicSvm;
-use crate::{HostGuard, Result, memory::Viewing};
+use crate::{
+    Result,
+    memory::{HostGuard, Viewing},
+};
 
 /// An integer that both the host and kernels can use atomically.
 pub trait AtomicElement: sealed::Sealed {

@@ -23,7 +23,7 @@ pub struct FreeSvm<M>(M);
 /// ```
 /// # use cl::prelude::*;
 /// # let queue = Queue::auto()?;
-/// let scratch = cl::CoarseSvm::<f32>::zeros(&queue, 1 << 16)?;
+/// let scratch = cl::svm::CoarseSvm::<f32>::zeros(&queue, 1 << 16)?;
 /// queue.submit(cmd::free_svm(scratch))?;
 /// # Ok::<(), cl::Error>(())
 /// ```

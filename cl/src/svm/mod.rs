@@ -1,18 +1,16 @@
 //! Shared virtual memory: one address for the host and every device of a context.
 
 mod atomic;
-mod free;
+pub(crate) mod free;
 mod grain;
 
 use bytemuck::Pod;
 
+pub use self::atomic::AtomicElement;
 use self::grain::Grain;
-pub use self::{
-    atomic::AtomicElement,
-    free::{FreeSvm, free_svm},
-};
 use crate::{
-    AllocationBuilder, Context, DeviceSliceMut, KernelAccess, Result,
+    Context, DeviceSliceMut, KernelAccess, Result,
+    memory::AllocationBuilder,
     pointer::{Block, host_views, pointer_memory},
 };
 
@@ -27,7 +25,7 @@ pointer_memory! {
     /// ```
     /// # use cl::prelude::*;
     /// # let queue = Queue::auto()?;
-    /// let mut svm = cl::CoarseSvm::<u32>::zeros(&queue, 3)?;
+    /// let mut svm = cl::svm::CoarseSvm::<u32>::zeros(&queue, 3)?;
     /// queue.map_mut(&mut svm)?[1] = 5;
     /// assert_eq!(queue.download(&svm)?, [0, 5, 0]);
     /// # Ok::<(), cl::Error>(())
@@ -46,7 +44,7 @@ pointer_memory! {
     /// ```
     /// # use cl::prelude::*;
     /// # let queue = Queue::auto()?;
-    /// let mut svm = cl::FineSvm::upload(&queue, &[1, 2, 3])?;
+    /// let mut svm = cl::svm::FineSvm::upload(&queue, &[1, 2, 3])?;
     /// queue.fill(&mut svm.slice_mut(1..)?, 7)?;
     /// assert_eq!(*svm.host()?, [1, 7, 7]); // Waits for the fill.
     /// # Ok::<(), cl::Error>(())
@@ -61,7 +59,7 @@ pointer_memory! {
     /// ```
     /// # use std::sync::atomic::Ordering;
     /// # let queue = cl::Queue::auto()?;
-    /// let counter = cl::AtomicSvm::upload(&queue, &[41u32])?;
+    /// let counter = cl::svm::AtomicSvm::upload(&queue, &[41u32])?;
     /// counter.atomics()?[0].fetch_add(1, Ordering::SeqCst);
     /// assert_eq!(*counter.host()?, [42]);
     /// # Ok::<(), cl::Error>(())

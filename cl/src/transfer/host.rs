@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::{
-    ErrorCode, Event, Pending, Pinned, PinnedView, PinnedViewMut, Result,
+    ErrorCode, Event, Pending, Pinned, Result,
     cmd::Output,
-    memory::{Allocation, Span, Use},
+    memory::{Allocation, PinnedView, PinnedViewMut, Span, Use},
     queue::{Call, Label, Submission},
 };
 
@@ -16,7 +16,7 @@ use crate::{
 /// | `&[T]`, `&[T; N]`, `&Vec<T>` | is done with the slice when it returns | [`Event`] |
 /// | `Vec<T>` | does not block | [`Pending`], which gives the `Vec` back |
 /// | [`&Pinned<T>`](Pinned), [`PinnedView`] | does not block | [`Event`] |
-/// | [`Lent`](crate::Lent), from a [`scope`](crate::scope) | does not block | [`Event`] |
+/// | [`Lent`](crate::transfer::Lent), from a [`scope`](crate::scope) | does not block | [`Event`] |
 #[diagnostic::on_unimplemented(
     message = "a transfer cannot read `{T}` elements from `{Self}`",
     note = "pass a slice, a `Vec`, `&Pinned`, or `scope.lend(slice)`, with the memory's element type"

@@ -1,18 +1,16 @@
 //! Intel's unified shared memory.
 
-mod advise;
+pub(crate) mod advise;
 mod kind;
 mod pointer;
 
 use bytemuck::Pod;
 
 use self::kind::Kind;
-pub use self::{
-    advise::{Advise, advise},
-    pointer::UsmPointer,
-};
+pub use self::pointer::UsmPointer;
 use crate::{
-    AllocationBuilder, DeviceSliceMut,
+    DeviceSliceMut,
+    memory::AllocationBuilder,
     pointer::{host_views, pointer_memory},
     sys,
 };
@@ -27,7 +25,7 @@ pointer_memory! {
     /// ```
     /// # use cl::prelude::*;
     /// # let queue = Queue::auto()?;
-    /// let mut usm = cl::HostUsm::<u32>::zeros(&queue, 3)?;
+    /// let mut usm = cl::usm::HostUsm::<u32>::zeros(&queue, 3)?;
     /// usm.host_mut()?[1] = 5;
     /// assert_eq!(queue.download(&usm)?, [0, 5, 0]);
     /// # Ok::<(), cl::Error>(())
@@ -45,7 +43,7 @@ pointer_memory! {
     /// ```
     /// # use cl::prelude::*;
     /// # let queue = Queue::auto()?;
-    /// let usm = cl::DeviceUsm::filled(&queue, 0.5f32, 2)?;
+    /// let usm = cl::usm::DeviceUsm::filled(&queue, 0.5f32, 2)?;
     /// assert_eq!(queue.download(&usm)?, [0.5, 0.5]);
     /// # Ok::<(), cl::Error>(())
     /// ```
@@ -62,7 +60,7 @@ pointer_memory! {
     /// ```
     /// # use cl::prelude::*;
     /// # let queue = Queue::auto()?;
-    /// let mut usm = cl::SharedUsm::upload(&queue, &[1, 2, 3])?;
+    /// let mut usm = cl::usm::SharedUsm::upload(&queue, &[1, 2, 3])?;
     /// queue.fill(&mut usm.slice_mut(1..)?, 7)?;
     /// assert_eq!(*usm.host()?, [1, 7, 7]); // Waits for the fill.
     /// # Ok::<(), cl::Error>(())

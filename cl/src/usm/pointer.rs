@@ -9,9 +9,9 @@ use crate::{Context, handle::Raw, support::Support};
 /// For a pointer that lies in none, the type is `UNKNOWN` and the other answers are empty.
 ///
 /// ```
-/// # use cl::{UsmPointer, enums::UnifiedSharedMemoryTypeIntel as Type};
+/// # use cl::{enums::UnifiedSharedMemoryTypeIntel as Type, usm::UsmPointer};
 /// # let queue = cl::Queue::auto()?;
-/// let usm = cl::DeviceUsm::<u32>::zeros(&queue, 8)?;
+/// let usm = cl::usm::DeviceUsm::<u32>::zeros(&queue, 8)?;
 /// let inside = UsmPointer::new(queue.context(), usm.as_raw().wrapping_add(3));
 /// assert_eq!((inside.allocation_type()?, inside.size()?), (Type::DEVICE, 32));
 /// assert_eq!(UsmPointer::new(queue.context(), &0u8).allocation_type()?, Type::UNKNOWN);

@@ -1,5 +1,5 @@
 // The host cannot reach a device's own memory.
-fn touch(usm: &mut cl::DeviceUsm<u32>) {
+fn touch(usm: &mut cl::usm::DeviceUsm<u32>) {
     usm.host();
     usm.host_mut();
 }

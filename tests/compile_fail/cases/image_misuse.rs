@@ -27,7 +27,7 @@ fn record(queue: &Queue, image: &Image<Rgba8>) {
 // An array does not say what its channels mean.
 // says: is not a pixel type
 fn make(queue: &Queue) {
-    _ = queue.image::<[u8; 4]>(1);
+    _ = Image::<[u8; 4]>::builder(queue, 1);
 }
 
 fn main() {}

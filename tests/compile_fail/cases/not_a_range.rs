@@ -1,4 +1,4 @@
-// says: `Dimensions` is not implemented for `u32`
+// says: `u32` is not a range of work-items
 use cl::prelude::*;
 
 unsafe fn launch(queue: &Queue, kernel: &Kernel) -> cl::Result<()> {

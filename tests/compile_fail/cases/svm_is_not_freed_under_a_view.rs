@@ -1,5 +1,5 @@
 // The view would read freed memory.
-fn free(queue: &cl::Queue, svm: cl::FineSvm<u32>) -> cl::Result<u32> {
+fn free(queue: &cl::Queue, svm: cl::svm::FineSvm<u32>) -> cl::Result<u32> {
     let view = svm.host()?;
     queue.submit(cl::cmd::free_svm(svm))?;
     Ok(view[0])

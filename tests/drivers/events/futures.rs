@@ -35,7 +35,7 @@ fn poll<F: Future + Unpin>(future: &mut F, wakes: &Arc<Wakes>) -> Poll<F::Output
 
 const _: () = {
     const fn is_send<T: Send>() {}
-    is_send::<(EventFuture, StreamFuture, Pending<Vec<u8>>, Pending<cl::Mapped<u8>>)>();
+    is_send::<(EventFuture, StreamFuture, Pending<Vec<u8>>, Pending<cl::memory::Mapped<u8>>)>();
 };
 
 #[test]

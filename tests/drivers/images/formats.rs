@@ -1,8 +1,9 @@
 //! Every format that the driver lists.
 
 use cl::{
-    ImageFormat, KernelAccess,
+    KernelAccess,
     enums::{ChannelOrder as Order, ChannelType as Type, MemObjectType},
+    image::ImageFormat,
     pixel::{Color, Pixel, Rgba8},
     prelude::*,
 };
@@ -19,7 +20,8 @@ fn each_format_round_trips_and_starts_as_zeros() -> cl::Result<()> {
     let (queue, mut rng) = (queue(), rng());
     let mut wrong = vec![];
     for (format, size) in formats(&queue)? {
-        let builder = queue.any_image(format, [5, 3]).kernel_access(KernelAccess::ReadOnly);
+        let builder = Image::builder_with_format(&queue, format, [5, 3])
+            .kernel_access(KernelAccess::ReadOnly);
         let bytes: Vec<u8> = (0..15 * size).map(|_| rng.u8(1..64)).collect();
         let image = builder.upload(&bytes)?;
         assert_eq!(image.element_size()?, size, "{format}");
@@ -38,7 +40,7 @@ fn sample(format: ImageFormat) -> Option<(Color, [u32; 4])> {
     let (fifths, signed) = (Color::Float([0.2, 0.4, 0.8, 1.0]), [-1, 2, -3, 4]);
     let (sevenths, halves) = ([-1.0, 0.0, 1.0 / 7.0, 1.0], [0.5, -1.0, 2.0, 0.25]);
     Some(match format.channel_type {
-        Type::UNORM_INT8 if matches!(format.order, Order::SRGBA | Order::SBGRA) => {
+        Type::UNORM_INT8 if matches!(format.channel_order, Order::SRGBA | Order::SBGRA) => {
             (Color::Float([0.0, 0.2159, 1.0, 0.2]), [0, 128, 255, 51])
         }
         Type::UNORM_INT8 => (fifths, [51, 102, 204, 255]),
@@ -62,7 +64,7 @@ fn a_fill_stores_its_color_in_each_format() -> cl::Result<()> {
     let queue = queue();
     let mut wrong = vec![];
     for (format, size) in formats(&queue)? {
-        let channels: &[usize] = match format.order {
+        let channels: &[usize] = match format.channel_order {
             Order::R | Order::INTENSITY | Order::LUMINANCE | Order::DEPTH => &[0],
             Order::A => &[3],
             Order::RG => &[0, 1],
@@ -78,7 +80,8 @@ fn a_fill_stores_its_color_in_each_format() -> cl::Result<()> {
             stored[channel].to_le_bytes().into_iter().take(size / channels.len())
         };
         let pixel: Vec<u8> = channels.iter().flat_map(bytes).collect();
-        let builder = queue.any_image(format, [3, 2]).kernel_access(KernelAccess::ReadOnly);
+        let builder = Image::builder_with_format(&queue, format, [3, 2])
+            .kernel_access(KernelAccess::ReadOnly);
         let mut image = builder.upload(&vec![9; 6 * size])?;
         queue.fill_image(&mut image.region_from_mut([1, 1])?, color)?;
         let got = queue.download_image(&image)?;

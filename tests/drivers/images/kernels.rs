@@ -28,9 +28,10 @@ kernel void sample(read_only image2d_t from, sampler_t how, float x, global floa
 fn kernels_take_each_kind_of_image_and_refuse_the_wrong_one() -> cl::Result<()> {
     let queue = queue();
     let gather = queue.context().build(SOURCE)?.kernel("gather")?;
-    let upload = |shape| queue.image::<Rgba<u32>>(shape).upload(&numbered(count(shape))).unwrap();
+    let upload =
+        |shape| Image::<Rgba<u32>>::builder(&queue, shape).upload(&numbered(count(shape))).unwrap();
     let [a, b, c, d, e] = &shapes().map(upload);
-    let builder = queue.image::<Rgba<u32>>([5, 1]);
+    let builder = Image::<Rgba<u32>>::builder(&queue, [5, 1]);
     let mut read_only = builder.clone().kernel_access(KernelAccess::ReadOnly).zeros()?;
     let mut to = builder.kernel_access(KernelAccess::WriteOnly).zeros()?;
     let (buffer, wrong) = (queue.zeros::<u32>(4)?, ErrorKind::Argument);
@@ -54,7 +55,8 @@ fn samplers_filter_and_address() -> cl::Result<()> {
     let context = queue.context();
     let sample = context.build(SOURCE)?.kernel("sample")?;
     let pixels = [[10.0; 4], [20.0; 4], [30.0; 4], [40.0; 4]];
-    let (image, mut to) = (queue.image::<Rgba<f32>>([4, 1]).upload(&pixels)?, queue.zeros(1)?);
+    let (image, mut to) =
+        (Image::<Rgba<f32>>::builder(&queue, [4, 1]).upload(&pixels)?, queue.zeros(1)?);
     let (edge, nearest) = (AddressingMode::CLAMP_TO_EDGE, FilterMode::NEAREST);
     let repeat = context.normalized_sampler(AddressingMode::REPEAT, nearest)?;
     // SAFETY: the handle is valid.
@@ -105,7 +107,7 @@ fn a_pipe_carries_packets_between_queues() -> cl::Result<()> {
         assert_error(Pipe::<u8>::retain_raw(pipe.as_raw()), invalid, &["4 bytes"]);
         assert_eq!(Pipe::<i32>::retain_raw(pipe.as_raw())?.id(), pipe.id());
     }
-    let program = context.program().source(SOURCE).standard(Version::V2_0).build()?;
+    let program = Program::builder(context).source(SOURCE).standard(Version::V2_0).build()?;
     let (put, second) = (program.kernel("put")?, Queue::new(context, first.device())?);
     let mut to = second.zeros::<i32>(64)?;
     // SAFETY: one work-item for each packet and element.

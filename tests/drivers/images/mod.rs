@@ -6,7 +6,8 @@ mod over_buffers;
 mod regions;
 
 use cl::{
-    AnyImage, ErrorKind, HostAccess, ImageShape, Pinned,
+    ErrorKind, HostAccess, Pinned,
+    image::{AnyImage, ImageShape},
     pixel::{Bgra8, Color, Pixel, R, Rgb, Rgba, Rgba8, Unorm8},
     prelude::*,
 };
@@ -33,7 +34,7 @@ fn each_kind_holds_its_pixels_and_can_be_adopted() -> cl::Result<()> {
     let sizes = [(9, 1, 1), (7, 5, 1), (7, 5, 3), (7, 1, 1), (7, 5, 1)];
     for (shape, size) in shapes().into_iter().zip(sizes) {
         let pixels = numbered(count(shape));
-        let image = queue.image::<Rgba<u32>>(shape).upload(&pixels)?;
+        let image = Image::<Rgba<u32>>::builder(&queue, shape).upload(&pixels)?;
         assert_eq!(queue.download_image(&image)?, pixels, "{shape:?}");
         assert_eq!((image.width(), image.height(), image.depth()), size);
         assert_eq!((image.mem_type()?, image.element_size()?), (shape.kind(), 16));
@@ -50,7 +51,8 @@ fn each_kind_holds_its_pixels_and_can_be_adopted() -> cl::Result<()> {
 #[test]
 fn adopting_checks_the_kind_and_format() -> cl::Result<()> {
     let queue = queue();
-    let (buffer, image) = (queue.zeros::<u8>(4)?, queue.image::<Rgba8>(1).upload(&[[7; 4]])?);
+    let (buffer, image) =
+        (queue.zeros::<u8>(4)?, Image::<Rgba8>::builder(&queue, 1).upload(&[[7; 4]])?);
     queue.finish()?;
     // SAFETY: both are idle, and the reference that `from_raw` takes is made for it.
     unsafe {
@@ -66,11 +68,12 @@ fn adopting_checks_the_kind_and_format() -> cl::Result<()> {
 #[test]
 fn an_image_of_any_format_is_bytes_until_it_is_cast() -> cl::Result<()> {
     let queue = queue();
-    let mut any = queue.image::<Rgba8>([2, 1]).upload_bytes(&[1, 2, 3, 4, 5, 6, 7, 8])?.into_any();
+    let mut any =
+        Image::<Rgba8>::builder(&queue, [2, 1]).upload_bytes(&[1, 2, 3, 4, 5, 6, 7, 8])?.into_any();
     assert_eq!(queue.download_image(&any.region_from(1)?)?, [5, 6, 7, 8]);
     let invalid = ErrorKind::InvalidInput;
     assert_error(queue.fill_image(&mut any, Color::Signed([0; 4])), invalid, &["Color::Float"]);
-    let mut other = queue.any_image(Rgba::<u8>::FORMAT, [2, 1]).zeros()?;
+    let mut other = Image::builder_with_format(&queue, Rgba::<u8>::FORMAT, [2, 1]).zeros()?;
     assert_error(queue.copy_image(&any, &mut other), invalid, &["UNORM_INT8", "UNSIGNED_INT8"]);
 
     let any: AnyImage =
@@ -85,10 +88,10 @@ fn a_pixel_type_of_the_wrong_size_is_refused() {
     impl Pixel for Short {
         type Data = [u8; 3];
         type Color = [f32; 4];
-        const FORMAT: cl::ImageFormat = Rgba8::FORMAT;
+        const FORMAT: cl::image::ImageFormat = Rgba8::FORMAT;
     }
     assert_error(
-        queue().image::<Short>(4).zeros(),
+        Image::<Short>::builder(&queue(), 4).zeros(),
         ErrorKind::InvalidInput,
         &["4 bytes", "take 3"],
     );
@@ -97,7 +100,7 @@ fn a_pixel_type_of_the_wrong_size_is_refused() {
 #[test]
 fn three_channels_of_8_bits_name_a_format_to_use() -> cl::Result<()> {
     let queue = queue();
-    let made = queue.image::<Rgb<Unorm8>>([4, 4]).zeros();
+    let made = Image::<Rgb<Unorm8>>::builder(&queue, [4, 4]).zeros();
     let words = ["CL_RGB with CL_UNORM_INT8", "use CL_RGBA with CL_UNORM_INT8", "Rgba8"];
     let error = assert_error(made, ErrorKind::Unsupported, &words);
     assert!(error.to_string().contains(queue.device().name()?.trim()));
@@ -107,7 +110,7 @@ fn three_channels_of_8_bits_name_a_format_to_use() -> cl::Result<()> {
 #[test]
 fn a_slice_of_the_wrong_length_is_an_error_and_nothing_is_written() -> cl::Result<()> {
     let (queue, bounds) = (queue(), ErrorKind::OutOfBounds);
-    let builder = queue.image::<Rgba8>([3, 2]);
+    let builder = Image::<Rgba8>::builder(&queue, [3, 2]);
     let (mut image, mut short) = (builder.upload(&[[1; 4]; 6])?, [[9; 4]; 5]);
     assert_error(queue.read_image(&image, &mut short), bounds, &["length 5", "[3, 2]", "needs 6"]);
     assert_eq!(short, [[9; 4]; 5]);
@@ -117,7 +120,7 @@ fn a_slice_of_the_wrong_length_is_an_error_and_nothing_is_written() -> cl::Resul
     let mut buffer = queue.upload(&short)?;
     assert_error(queue.copy_to_image(&buffer, &mut image), bounds, &["buffer has length 5"]);
     assert_error(queue.copy_from_image(&image, &mut buffer), bounds, &["buffer has length 5"]);
-    let small = queue.image::<Rgba8>([2, 2]).zeros()?;
+    let small = Image::<Rgba8>::builder(&queue, [2, 2]).zeros()?;
     assert_error(queue.copy_image(&small, &mut image), bounds, &["[2, 2]", "[3, 2]"]);
     assert_eq!(queue.download_image(&image)?, [[1; 4]; 6]);
     Ok(())
@@ -126,7 +129,7 @@ fn a_slice_of_the_wrong_length_is_an_error_and_nothing_is_written() -> cl::Resul
 #[test]
 fn an_empty_or_huge_image_is_refused() -> cl::Result<()> {
     let queue = queue();
-    let make = |shape: ImageShape| queue.image::<Rgba<f32>>(shape).zeros();
+    let make = |shape: ImageShape| Image::<Rgba<f32>>::builder(&queue, shape).zeros();
     assert_error(make([4, 0].into()), ErrorKind::InvalidInput, &["empty", "[4, 0]"]);
     let limit = queue.device().image2d_max_width()?;
     let words = [&(limit + 1).to_string()[..], &limit.to_string()];
@@ -143,8 +146,8 @@ fn an_empty_or_huge_image_is_refused() -> cl::Result<()> {
 #[test]
 fn host_access_is_enforced_after_the_first_contents() -> cl::Result<()> {
     let queue = queue();
-    let builder = queue.image::<Rgba8>([1, 1]).host_access(HostAccess::None);
-    let mut open = queue.image::<Rgba8>([1, 1]).host_reachable().zeros()?;
+    let builder = Image::<Rgba8>::builder(&queue, [1, 1]).host_access(HostAccess::None);
+    let mut open = Image::<Rgba8>::builder(&queue, [1, 1]).host_reachable().zeros()?;
     for (mut image, pixel) in [(builder.upload(&[[5; 4]])?, [5; 4]), (builder.zeros()?, [0; 4])] {
         assert_error(queue.download_image(&image), ErrorKind::Access, &["HostAccess::None"]);
         assert_error(queue.write_image(&mut image, &[[0; 4]]), ErrorKind::Access, &[]);
@@ -159,7 +162,7 @@ fn host_access_is_enforced_after_the_first_contents() -> cl::Result<()> {
 fn every_kind_of_host_memory_serves_across_queues() -> cl::Result<()> {
     let first = queue();
     let second = Queue::new(first.context(), first.device())?;
-    let (pixels, builder) = (numbered(64 * 64), first.image::<Rgba<u32>>([64, 64]));
+    let (pixels, builder) = (numbered(64 * 64), Image::<Rgba<u32>>::builder(&first, [64, 64]));
     // SAFETY: the write below covers it.
     let mut image = unsafe { builder.uninit() }?;
     let written = first.enqueue(cmd::write_image(&mut image, pixels.clone()))?;
@@ -176,7 +179,7 @@ fn every_kind_of_host_memory_serves_across_queues() -> cl::Result<()> {
 #[test]
 fn a_forgotten_map_refuses_writes_and_a_discarding_map_writes() -> cl::Result<()> {
     let queue = queue();
-    let mut image = queue.image::<Rgba8>([2, 2]).zeros()?;
+    let mut image = Image::<Rgba8>::builder(&queue, [2, 2]).zeros()?;
     // SAFETY: every row is filled.
     let mut map = queue.enqueue(unsafe { cmd::map_image_discard(&mut image) })?.wait()?;
     map.row_mut(0, 0).unwrap().fill([1; 4]);
@@ -192,7 +195,8 @@ fn a_forgotten_map_refuses_writes_and_a_discarding_map_writes() -> cl::Result<()
 #[test]
 fn discarding_one_layer_keeps_the_others() -> cl::Result<()> {
     let queue = queue();
-    let mut image = queue.image::<Rgba8>(ImageShape::array_1d(1, 3)).upload(&[[1; 4]; 3])?;
+    let mut image =
+        Image::<Rgba8>::builder(&queue, ImageShape::array_1d(1, 3)).upload(&[[1; 4]; 3])?;
     let mut layer = image.region_mut([0, 1], [1, 1])?;
     // SAFETY: its one pixel is written.
     let mut map = queue.enqueue(unsafe { cmd::map_image_discard(&mut layer) })?.wait()?;
@@ -205,7 +209,7 @@ fn discarding_one_layer_keeps_the_others() -> cl::Result<()> {
 #[test]
 fn copies_and_fills_can_be_recorded() -> cl::Result<()> {
     let queue = queue();
-    let builder = queue.image::<Rgba<u32>>([2, 2]);
+    let builder = Image::<Rgba<u32>>::builder(&queue, [2, 2]);
     let (mut a, mut b) = (builder.zeros()?, builder.zeros()?);
     let (mut input, mut middle, mut output) = (queue.zeros(4)?, queue.zeros(4)?, queue.zeros(2)?);
     let mut recording = queue.record();

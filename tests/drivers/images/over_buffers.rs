@@ -14,7 +14,7 @@ fn a_1d_image_shares_its_buffer_in_order() -> cl::Result<()> {
     }";
     let (first, pixels) = (queue(), numbered(256));
     let second = Queue::new(first.context(), first.device())?;
-    let builder = second.image::<Rgba<u32>>(256);
+    let builder = Image::<Rgba<u32>>::builder(&second, 256);
     let made = builder.over(first.upload(&pixels)?);
     if matches!(Driver::current(), Driver::Pocl3 | Driver::Rusticl) {
         let error = assert_error(made, ErrorKind::Unsupported, &["1D images over buffers"]);
@@ -37,7 +37,7 @@ fn a_1d_image_shares_its_buffer_in_order() -> cl::Result<()> {
 fn a_2d_image_takes_padded_rows() -> cl::Result<()> {
     let queue = queue();
     let pitch = queue.device().image_pitch_alignment().unwrap_or(0).max(4) as usize;
-    let (mut pixels, builder) = (numbered(pitch * 2), queue.image::<Rgba<u32>>([3, 2]));
+    let (mut pixels, builder) = (numbered(pitch * 2), Image::<Rgba<u32>>::builder(&queue, [3, 2]));
     let mut image = supported!(builder.over(queue.upload(&pixels)?));
     assert_eq!(queue.download_image(&image)?, [&pixels[..3], &pixels[pitch..][..3]].concat());
     queue.fill_image(&mut image.region_from_mut([2, 1])?, [9; 4])?;
@@ -52,9 +52,13 @@ fn a_2d_image_takes_padded_rows() -> cl::Result<()> {
 #[test]
 fn a_buffer_that_is_short_or_recorded_is_refused() -> cl::Result<()> {
     let queue = queue();
-    let (builder, invalid) = (queue.image::<Rgba<u32>>(4), ErrorKind::InvalidInput);
+    let (builder, invalid) = (Image::<Rgba<u32>>::builder(&queue, 4), ErrorKind::InvalidInput);
     assert_error(builder.over(queue.zeros(3)?), ErrorKind::OutOfBounds, &["3 pixels", "[4]"]);
-    assert_error(queue.image::<Rgba<u32>>([2, 2, 2]).over(queue.zeros(8)?), invalid, &["3D"]);
+    assert_error(
+        Image::<Rgba<u32>>::builder(&queue, [2, 2, 2]).over(queue.zeros(8)?),
+        invalid,
+        &["3D"],
+    );
     assert_error(builder.zeros()?.into_buffer(), invalid, &["not made over"]);
 
     let mut buffer = supported!(builder.over(queue.zeros(4)?)).into_buffer()?;

@@ -20,9 +20,9 @@ fn every_command_touches_just_its_region() -> cl::Result<()> {
     let (queue, mut rng) = (queue(), rng());
     for shape in shapes() {
         let (extent, mut model) = (shape.extent(), numbered(count(shape)));
-        let mut image = queue.image::<Rgba<u32>>(shape).upload(&model)?;
+        let mut image = Image::<Rgba<u32>>::builder(&queue, shape).upload(&model)?;
         let other_model: Vec<_> = model.iter().map(|pixel| pixel.map(|n| !n)).collect();
-        let other = queue.image::<Rgba<u32>>(shape).upload(&other_model)?;
+        let other = Image::<Rgba<u32>>::builder(&queue, shape).upload(&other_model)?;
         for round in 0..200 {
             let mut origin = extent.map(|len| rng.usize(..len));
             let mut size = [0, 1, 2].map(|axis| rng.usize(1..=extent[axis] - origin[axis]));
@@ -81,7 +81,7 @@ fn every_command_touches_just_its_region() -> cl::Result<()> {
 #[test]
 fn what_a_region_leaves_out_is_the_rest() -> cl::Result<()> {
     let (queue, pixels) = (queue(), numbered(12));
-    let image = queue.image::<Rgba<u32>>([4, 3]).upload(&pixels)?;
+    let image = Image::<Rgba<u32>>::builder(&queue, [4, 3]).upload(&pixels)?;
     let pick = |indices: &[usize]| indices.iter().map(|&i| pixels[i]).collect::<Vec<_>>();
     assert_eq!(queue.download_image(&image.region_from([2, 1])?)?, pick(&[6, 7, 10, 11]));
     assert_eq!(queue.download_image(&image.region(1, 1)?)?, pick(&[1, 5, 9]));
@@ -96,7 +96,7 @@ fn what_a_region_leaves_out_is_the_rest() -> cl::Result<()> {
 #[test]
 fn copies_go_within_an_image_and_between_kinds() -> cl::Result<()> {
     let (queue, pixels) = (queue(), numbered(8));
-    let mut image = queue.image::<Rgba<u32>>([4, 2]).upload(&pixels)?;
+    let mut image = Image::<Rgba<u32>>::builder(&queue, [4, 2]).upload(&pixels)?;
     let (left, mut right) = image.split_at_mut(0, 2)?;
     queue.copy_image(&left, &mut right)?;
     let doubled = [0, 1, 0, 1, 4, 5, 4, 5].map(|index| pixels[index]);
@@ -104,7 +104,7 @@ fn copies_go_within_an_image_and_between_kinds() -> cl::Result<()> {
     assert_error(image.split_at_mut(1, 3), ErrorKind::OutOfBounds, &[]);
     assert_error(image.split_at_mut(3, 0), ErrorKind::InvalidInput, &["axis 3"]);
 
-    let mut volume = queue.image::<Rgba<u32>>([4, 2, 2]).zeros()?;
+    let mut volume = Image::<Rgba<u32>>::builder(&queue, [4, 2, 2]).zeros()?;
     queue.copy_image(&image, &mut volume.region_from_mut([0, 0, 1])?)?;
     assert_eq!(queue.download_image(&volume)?, [[[0; 4]; 8], doubled].concat());
     Ok(())

@@ -7,7 +7,7 @@
 use std::ffi::c_void;
 
 use crate::generated::{enums::*, flags::*, records::*};
-use crate::{support::Requirement, *};
+use crate::{info::NameVersion, memory::MemId, support::Requirement, usm::UsmPointer, *};
 
 impl MemObject {
     /// [`CL_GL_TEXTURE_TARGET`](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_GL_TEXTURE_TARGET), from `cl_khr_gl_sharing`.

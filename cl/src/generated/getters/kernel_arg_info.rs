@@ -7,7 +7,7 @@
 use std::ffi::c_void;
 
 use crate::generated::{enums::*, flags::*, records::*};
-use crate::{support::Requirement, *};
+use crate::{info::NameVersion, memory::MemId, support::Requirement, usm::UsmPointer, *};
 
 impl Kernel {
     /// The reply to any query, by its number, as bytes.

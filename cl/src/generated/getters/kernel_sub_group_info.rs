@@ -7,7 +7,7 @@
 use std::ffi::c_void;
 
 use crate::generated::{enums::*, flags::*, records::*};
-use crate::{support::Requirement, *};
+use crate::{info::NameVersion, memory::MemId, support::Requirement, usm::UsmPointer, *};
 
 impl Kernel {
     /// The local size, in `N` dimensions, that gives `count` sub-groups. It is all zeros if none does.

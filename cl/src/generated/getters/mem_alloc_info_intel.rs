@@ -7,7 +7,7 @@
 use std::ffi::c_void;
 
 use crate::generated::{enums::*, flags::*, records::*};
-use crate::{support::Requirement, *};
+use crate::{info::NameVersion, memory::MemId, support::Requirement, usm::UsmPointer, *};
 
 impl UsmPointer<'_> {
     /// [`CL_MEM_ALLOC_FLAGS_INTEL`](https://github.com/KhronosGroup/OpenCL-Docs/blob/v3.1.1/extensions/cl_intel_unified_shared_memory.asciidoc), from `cl_intel_unified_shared_memory`.

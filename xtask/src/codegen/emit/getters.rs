@@ -14,7 +14,7 @@ const PREAMBLE: &str = "\
 use std::ffi::c_void;
 
 use crate::generated::{enums::*, flags::*, records::*};
-use crate::{support::Requirement, *};";
+use crate::{info::NameVersion, memory::MemId, support::Requirement, usm::UsmPointer, *};";
 
 /// The files, by their paths without an extension.
 pub fn emit(model: &Model) -> Result<Vec<(String, Source)>> {

@@ -25,7 +25,7 @@ struct OfC<'a>(&'a Direct, [Owned<sys::cl_mem>; 2], [usize; 3]);
 
 impl<'a> OfCl<'a> {
     pub fn new(interface: Interface<'a>, size: Size) -> Result<Self> {
-        let builder = interface.side.queue.image(size);
+        let builder = cl::Image::builder(&interface.side.queue, size);
         Ok(Self(interface, [builder.zeros()?, builder.zeros()?]))
     }
 }

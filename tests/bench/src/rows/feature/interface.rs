@@ -1,7 +1,9 @@
 //! `cl`'s ways to run a command and wait for it.
 
 use anyhow::Result;
-use cl::{Command, CommandBuffer, KernelArg, MappedMut, Pending, cmd::Recordable, prelude::*};
+use cl::{
+    Command, CommandBuffer, KernelArg, Pending, cmd::Recordable, memory::MappedMut, prelude::*,
+};
 
 use super::{FILL, NUMBERS, Operation, Pair, Size};
 use crate::sides::{Cl, Side};

@@ -7,7 +7,7 @@ mod interface;
 mod pointer;
 
 use anyhow::Result;
-use cl::{Buffer, CoarseSvm, DeviceUsm, ErrorKind};
+use cl::{Buffer, ErrorKind, svm::CoarseSvm, usm::DeviceUsm};
 
 use self::interface::{Interface, Linear};
 use crate::{

@@ -16,8 +16,8 @@ use std::{convert::Infallible, marker::PhantomData};
 use bytemuck::Pod;
 
 use crate::{
-    ImageFormat,
     enums::{ChannelOrder, ChannelType},
+    image::ImageFormat,
     types::Half,
 };
 
@@ -57,7 +57,7 @@ impl<P: Pixel> PixelType for P {
     const KNOWN_FORMAT: Option<ImageFormat> = Some(P::FORMAT);
 }
 
-/// The pixel type of an [`AnyImage`](crate::AnyImage).
+/// The pixel type of an [`AnyImage`](crate::image::AnyImage).
 #[derive(Debug)]
 pub enum AnyPixel {}
 
@@ -156,7 +156,7 @@ macro_rules! orders {
             type Data = $data;
             type Color = C::Color;
             const FORMAT: ImageFormat =
-                ImageFormat { order: ChannelOrder::$order, channel_type: C::TYPE };
+                ImageFormat { channel_order: ChannelOrder::$order, channel_type: C::TYPE };
         }
     )*};
 }
@@ -203,7 +203,7 @@ macro_rules! packed {
             type Data = $data;
             type Color = [f32; 4];
             const FORMAT: ImageFormat =
-                ImageFormat { order: ChannelOrder::$order, channel_type: ChannelType::$type };
+                ImageFormat { channel_order: ChannelOrder::$order, channel_type: ChannelType::$type };
         }
     )*};
 }
