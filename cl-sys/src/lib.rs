@@ -11,8 +11,16 @@
 //! assert_eq!(status, cl_sys::CL_SUCCESS);
 //! ```
 //!
-//! Extension functions differ between platforms, so each platform has its own
-//! [`ExtensionFunctions`]. The feature `beta` adds the extensions that Khronos may still change.
+//! | For | See |
+//! |---|---|
+//! | core functions, types and all constants | this page, under their C names |
+//! | an extension's functions, which differ between platforms | [`ExtensionFunctions`] |
+//! | why there is no library, or to choose one | [`load`], [`load_from`], [`LoadError`] |
+//!
+//! Nothing here checks a platform's version or extensions before it calls. The crate `cl` does, and
+//! re-exports this one as `cl::sys`.
+//!
+//! The feature `beta` adds the extensions that Khronos may still change.
 
 #[rustfmt::skip]
 mod generated;

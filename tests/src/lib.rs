@@ -2,6 +2,8 @@
 
 mod child;
 mod driver;
+#[cfg(doctest)]
+mod manual;
 pub mod process;
 mod programs;
 mod random_commands;

@@ -18,6 +18,21 @@ pub struct Launch<'a, A> {
 
 /// Runs `kernel` once for each work-item of `range`.
 ///
+/// Put `unsafe` around the call that takes the command. A block around this call alone would end
+/// the life of any temporary that the command borrows.
+///
+/// ```
+/// # use cl::prelude::*;
+/// # let queue = Queue::auto()?;
+/// let program = queue.context().build("kernel void one(global int *x) { *x = 1; }")?;
+/// let mut x = queue.zeros::<i32>(1)?;
+/// // SAFETY: one work-item, which writes the one element.
+/// let done = unsafe { queue.enqueue(cmd::launch(&program.kernel("one")?, 1, &mut x))? };
+/// done.wait()?;
+/// assert_eq!(queue.download(&x)?, [1]);
+/// # Ok::<(), cl::Error>(())
+/// ```
+///
 /// # Safety
 /// As for [`Queue::launch`], each time that the command runs.
 #[inline]

@@ -1,4 +1,7 @@
-//! Images, samplers and pipes.
+//! Images, their regions and their maps, and samplers.
+//!
+//! Start at [`Image`]. Its pixel types are in [`pixel`](crate::pixel), and its commands are methods
+//! of [`Queue`](crate::Queue), such as [`download_image`](crate::Queue::download_image).
 
 mod adopt;
 mod builder;

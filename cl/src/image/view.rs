@@ -9,6 +9,10 @@ use crate::{
 };
 
 /// Pixels that commands can read: an [`Image`], or a view of a part of one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an image",
+    note = "pass an image, or a view from `region`"
+)]
 pub trait ImageRegion {
     /// The image's pixel type.
     type Pixel: PixelType;
@@ -18,12 +22,24 @@ pub trait ImageRegion {
 }
 
 /// An [`ImageRegion`] that commands can write.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an image that a command can write",
+    note = "pass an image as `&mut`, or a view from `region_mut`"
+)]
 pub trait ImageRegionMut: ImageRegion {
     /// A writable view of all pixels.
     fn as_view_mut(&mut self) -> ImageViewMut<'_, Self::Pixel>;
 }
 
 /// A borrowed box of an image's pixels. It serves every command that reads, but no kernel.
+///
+/// ```
+/// # use cl::prelude::*;
+/// # let queue = Queue::auto()?;
+/// let image = Image::<cl::pixel::Rgba8>::builder(&queue, [2, 1]).upload(&[[1; 4], [2; 4]])?;
+/// assert_eq!(queue.download_image(&image.region([1, 0], [1, 1])?)?, [[2; 4]]);
+/// # Ok::<(), cl::Error>(())
+/// ```
 pub struct ImageView<'a, P> {
     pub(crate) region: Region<'a>,
     pixel: PhantomData<fn(P) -> P>,

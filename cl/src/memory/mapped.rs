@@ -119,6 +119,15 @@ impl Drop for Mapping {
 /// Device memory that the host can read as a slice. Dropping it unmaps. See [`Queue::map`].
 ///
 /// Commands that may write any part of the allocation are refused while it lives.
+///
+/// ```
+/// # use cl::prelude::*;
+/// # let queue = Queue::auto()?;
+/// let numbers = queue.upload(&[1, 2, 3])?;
+/// let mapped = queue.map(&numbers)?;
+/// assert_eq!(mapped.iter().sum::<i32>(), 6);
+/// # Ok::<(), cl::Error>(())
+/// ```
 pub struct Mapped<'a, T> {
     elements: Elements<'a, T>,
     mapping: Mapping,

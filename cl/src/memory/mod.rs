@@ -1,4 +1,6 @@
-//! Memory on the device, and the records that order its uses.
+//! Buffers and pinned memory, their views, and the guards through which the host sees memory.
+//!
+//! Start at [`Buffer`]. The types that most programs name are in the crate's root too.
 
 mod address;
 mod allocation;

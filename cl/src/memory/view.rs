@@ -10,6 +10,10 @@ use crate::Result;
 /// A run of elements that commands can read: a [`Buffer`](crate::Buffer), SVM, USM, or a view.
 ///
 /// Implement it for a type of your own that wraps one, and every command takes that too.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not memory on a device",
+    note = "pass a buffer, SVM, USM or a view of one; `Queue::upload` makes a buffer of host data"
+)]
 pub trait DeviceSlice {
     /// The type of the elements.
     type Element: Copy + 'static;
@@ -34,6 +38,10 @@ pub trait DeviceSlice {
 }
 
 /// A [`DeviceSlice`] that commands can write.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not memory that a command can write",
+    note = "pass a buffer, SVM or USM as `&mut`, or a view from `slice_mut`"
+)]
 pub trait DeviceSliceMut: DeviceSlice {
     /// A writable view of all elements.
     fn as_view_mut(&mut self) -> ViewMut<'_, Self::Element>;

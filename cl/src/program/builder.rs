@@ -49,7 +49,8 @@ impl Program {
 /// [`Linkable`]s. Mistakes are reported by the last call, which leaves the builder for reuse.
 ///
 /// ```
-/// # let queue = cl::Queue::auto()?;
+/// # use cl::prelude::*;
+/// # let queue = Queue::auto()?;
 /// let program = Program::builder(queue.context())
 ///     .header("scale.h", "#define SCALE(x) (FACTOR * (x))")
 ///     .source("#include \"scale.h\"")

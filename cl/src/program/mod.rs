@@ -224,7 +224,8 @@ impl fmt::Debug for Program {
 /// A compiled object or a library, to [`link`](ProgramBuilder::link) into programs.
 ///
 /// ```
-/// # let queue = cl::Queue::auto()?;
+/// # use cl::prelude::*;
+/// # let queue = Queue::auto()?;
 /// # let context = queue.context();
 /// let library = Program::builder(context).source("int twice(int x) { return 2 * x; }").library()?;
 /// let program = Program::builder(context)

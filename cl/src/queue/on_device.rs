@@ -17,6 +17,14 @@ use crate::{
 /// A queue on the device, to which kernels add more kernels. It is a `queue_t` as an argument.
 ///
 /// See [`QueueBuilder::build_on_device`](crate::QueueBuilder::build_on_device).
+///
+/// ```
+/// # use cl::prelude::*;
+/// # let queue = Queue::auto()?;
+/// let on_device = Queue::builder(queue.context(), queue.device()).build_on_device(None)?;
+/// assert!(on_device.size()? > 0);
+/// # Ok::<(), cl::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct DeviceQueue {
     queue: Arc<Opaque>,

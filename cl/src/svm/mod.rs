@@ -1,4 +1,13 @@
 //! Shared virtual memory: one address for the host and every device of a context.
+//!
+//! | Type | The host's view |
+//! |---|---|
+//! | [`CoarseSvm`] | a [map](crate::Queue::map) |
+//! | [`FineSvm`] | in place, between commands |
+//! | [`AtomicSvm`] | that, and atomics beside a running kernel |
+//!
+//! It can hold [links](crate::memory::DevicePtr). On a device that lacks a kind, allocating it gives
+//! an [`Unsupported`](crate::ErrorKind::Unsupported) error.
 
 mod atomic;
 pub(crate) mod free;

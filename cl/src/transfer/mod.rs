@@ -1,4 +1,6 @@
-//! Moving data between the host and a device.
+//! The kinds of host memory that a transfer takes.
+//!
+//! The kind decides whether a read or a write blocks: see [`HostSource`].
 
 #[cfg(feature = "ndarray")]
 mod array;

@@ -1,4 +1,13 @@
-//! Intel's unified shared memory.
+//! Intel's unified shared memory, from `cl_intel_unified_shared_memory`.
+//!
+//! | Type | Lives | The host's view |
+//! |---|---|---|
+//! | [`HostUsm`] | on the host | in place |
+//! | [`DeviceUsm`] | on one device | none |
+//! | [`SharedUsm`] | where it is used | in place |
+//!
+//! It can hold [links](crate::memory::DevicePtr). On a device that lacks a kind, allocating it gives
+//! an [`Unsupported`](crate::ErrorKind::Unsupported) error.
 
 pub(crate) mod advise;
 mod kind;

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod bundle;
 mod cargo;
+mod doctests;
 mod drivers;
 pub mod install;
 pub mod probe;

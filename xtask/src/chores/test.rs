@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     cargo::{self, Cargo, LIBRARIES, Program},
+    doctests,
     drivers::{self, Driver},
     process,
     report::Report,
@@ -61,8 +62,9 @@ pub fn main(args: &[String]) -> Result<()> {
         }
     }
     if let Some(driver) = drivers.first().filter(|_| options.has("docs")) {
-        report.started(&driver.name, 1);
-        report.check(&driver.name, "docs", run_doctests(driver, &options));
+        let args = [&options.filters[..], &options.test_args].concat();
+        let result = doctests::run(driver, &args, options.limit, &mut report);
+        report.check(&driver.name, "docs", result);
     }
     report.finish()
 }
@@ -199,14 +201,5 @@ fn run_example(
         _ if driver.is_oclgrind() && !stderr.is_empty() => bail!("it reported\n{stderr:.2000}"),
         _ => {}
     }
-    Ok(())
-}
-
-fn run_doctests(driver: &Driver, options: &Options) -> Result<()> {
-    println!("\n=== docs: {} {}", driver.name, driver.version);
-    let mut command = Cargo::Plain.command("test")?;
-    command.args(LIBRARIES).args(["--doc", "--"]).args(&options.filters).args(&options.test_args);
-    let status = process::run_within(driver.select(&mut command), options.limit)?;
-    ensure!(status.success(), "{status}");
     Ok(())
 }
