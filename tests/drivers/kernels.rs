@@ -261,3 +261,19 @@ fn eight_threads_launch_one_kernel_with_their_own_arguments() {
         }
     });
 }
+
+#[test]
+fn lone_memory_needs_no_tuple() -> cl::Result<()> {
+    let queue = queue();
+    let source = "kernel void up(global int *x) { x[get_global_id(0)]++; }";
+    let up = queue.context().build(source)?.kernel("up")?;
+    let mut x = queue.zeros::<i32>(3)?;
+    // SAFETY: one work-item for each element.
+    unsafe {
+        queue.launch(&up, 3, &mut x)?;
+        queue.launch(&up, 2, x.slice_mut(..2)?)?;
+        queue.launch(&up, 1, &mut x.slice_mut(..1)?)?;
+    }
+    assert_eq!(queue.download(&x)?, [3, 2, 1]);
+    Ok(())
+}

@@ -42,11 +42,14 @@ pub(super) struct Plan<'q> {
     properties: Vec<cl_mem_properties>,
 }
 
-impl<P: Pixel> Image<P> {
+impl<P> Image<P> {
     /// Starts an image. `shape` is a width, `[width, height]`, `[width, height, depth]`, or an
     /// [`ImageShape`] for an array.
     #[doc(alias = "clCreateImage")]
-    pub fn builder(queue: &Queue, shape: impl Into<ImageShape>) -> ImageBuilder<'_, P> {
+    pub fn builder(queue: &Queue, shape: impl Into<ImageShape>) -> ImageBuilder<'_, P>
+    where
+        P: Pixel,
+    {
         let plan = Image::builder_with_format(queue, P::FORMAT, shape).plan;
         ImageBuilder { plan, pixel: PhantomData }
     }
