@@ -77,7 +77,7 @@ fn replies_have_plain_forms() {
     // A struct is the same alone and inside a report.
     let format =
         ImageFormat { channel_order: ChannelOrder::RGBA, channel_type: ChannelType::FLOAT };
-    let form = json!({"order": "CL_RGBA", "channel_type": "CL_FLOAT"});
+    let form = json!({"channel_order": "CL_RGBA", "channel_type": "CL_FLOAT"});
     assert_eq!(json!(Value::from(format)), form);
     goes_both_ways(format, form);
     let others = [Value::Bytes(vec![1, 0xab]), Value::Address(16), Value::Signed(-1)];
