@@ -117,10 +117,12 @@ fn open(names: &[&OsStr]) -> Result<&'static Library, LoadError> {
 /// The core functions, which are all missing if there is no library.
 #[inline]
 pub(crate) fn core() -> &'static CoreFunctions {
-    match load() {
-        Ok(library) => &library.core,
-        Err(_) => &CoreFunctions::NONE,
+    #[cold]
+    fn first_use() -> &'static CoreFunctions {
+        load().map_or(&CoreFunctions::NONE, Library::core)
     }
+
+    LIBRARY.get().map_or_else(first_use, Library::core)
 }
 
 impl Library {

@@ -91,10 +91,10 @@ fn lower<'a>(
         kernel.list_indirect(sink.queue(), indirect)?;
         bound.uses.extend(indirect.iter().map(|memory| memory.by(Role::Kernel)));
     }
-    if range.global_size().contains(&0) {
+    if range.is_empty() {
         return Ok(());
     }
-    sink.keep(&bound.objects);
+    bound.objects.as_ref().inspect(|objects| sink.keep(objects));
     let step = Step::Launch { kernel: Raw(kernel.raw()), range };
     sink.step(&mut bound.uses, Label::new(kernel.name()), step)
         .map_err(|error| kernel.explain_refusal(sink.queue().device(), range, error))

@@ -94,7 +94,7 @@ impl Queue {
 
     /// Copies a slice over `to`, of the same length.
     ///
-    /// The slice is free again on return. One of up to 64 KiB is copied aside, so that the call need
+    /// The slice is free again on return. One of up to 16 KiB is copied aside, so that the call need
     /// not wait for the commands before it.
     #[doc(alias = "clEnqueueWriteBuffer")]
     pub fn write<T>(&self, to: &mut impl DeviceSliceMut<Element = T>, from: &[T]) -> Result<()> {

@@ -5,7 +5,11 @@ use std::{mem, ptr};
 use smallvec::SmallVec;
 
 use super::script::Script;
-use crate::{Context, Error, ErrorKind, Event, Queue, Result, queue::Call, sys, trace};
+use crate::{
+    Context, Error, ErrorKind, Event, Queue, Result,
+    queue::{Call, NO_TICKET},
+    sys, trace,
+};
 
 /// Many calls that pass for the one call of a [`Submission`](crate::queue::Submission)'s step.
 pub(super) struct Emulation<'a> {
@@ -95,7 +99,7 @@ impl<'a> Emulation<'a> {
                     return Err(Error::new(ErrorKind::Driver, message));
                 }
                 // SAFETY: the driver has just made this event for us, on this queue.
-                let event = unsafe { Event::enqueued(raw, self.queue.state()) };
+                let event = unsafe { Event::enqueued(raw, self.queue.state(), NO_TICKET) };
                 if self.queue.state().may_be_held() {
                     self.queue.context().state().gate.keep(&event);
                 }

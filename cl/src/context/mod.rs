@@ -239,7 +239,12 @@ impl Context {
     /// Checks that `what`, which was made in `other`, can be used here.
     #[inline]
     pub(crate) fn check_member(&self, what: &str, other: &Context) -> Result<()> {
-        self.0.state.check_member(what, other.state())
+        // While any object of a context lives, every handle shares its resources.
+        if Arc::ptr_eq(&self.0, &other.0) {
+            Ok(())
+        } else {
+            self.0.state.check_member(what, other.state())
+        }
     }
 }
 

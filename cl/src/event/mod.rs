@@ -13,7 +13,7 @@ use std::{
     fmt,
     hash::{Hash, Hasher},
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, Weak,
         atomic::{AtomicBool, AtomicU8, Ordering},
     },
 };
@@ -28,7 +28,7 @@ use crate::{
     context::ContextState,
     handle::{Reference, context_of, take_over},
     info,
-    queue::QueueState,
+    queue::{NO_TICKET, QueueState},
     support::Support,
     sync::unique_id,
     sys,
@@ -54,11 +54,23 @@ use crate::{
 #[derive(Clone)]
 pub struct Event(Arc<EventState>);
 
+/// Refers to an event without keeping it alive.
+#[derive(Default)]
+pub(crate) struct WeakEvent(Weak<EventState>);
+
+impl WeakEvent {
+    pub(crate) fn upgrade(&self) -> Option<Event> {
+        self.0.upgrade().map(Event)
+    }
+}
+
 struct EventState {
     reference: Reference<sys::_cl_event>,
     origin: Origin,
     /// Events of one in-order queue end in the order of their ids.
     id: u64,
+    /// Its place at the [end](crate::queue::QueueState::tail) of its queue.
+    ticket: u64,
     progress: AtomicU8,
     flushed: AtomicBool,
     /// A bit for each state that the driver was asked to call back for.
@@ -139,23 +151,28 @@ impl Event {
             } else {
                 Origin::Foreign(QueueState::retain(queue)?)
             };
-            Ok(Self::new(Reference::retain(raw)?, origin))
+            Ok(Self::new(Reference::retain(raw)?, origin, NO_TICKET))
         }
     }
 
     /// # Safety
     /// `raw` is the event of a command just enqueued on `queue`, and the caller gives up its
     /// reference.
-    pub(crate) unsafe fn enqueued(raw: sys::cl_event, queue: &Arc<QueueState>) -> Self {
+    pub(crate) unsafe fn enqueued(
+        raw: sys::cl_event,
+        queue: &Arc<QueueState>,
+        ticket: u64,
+    ) -> Self {
         // SAFETY: the caller's promises.
-        Self::new(unsafe { Reference::adopt(raw) }, Origin::Ours(Arc::clone(queue)))
+        Self::new(unsafe { Reference::adopt(raw) }, Origin::Ours(Arc::clone(queue)), ticket)
     }
 
-    fn new(reference: Reference<sys::_cl_event>, origin: Origin) -> Self {
+    fn new(reference: Reference<sys::_cl_event>, origin: Origin, ticket: u64) -> Self {
         Self(Arc::new(EventState {
             reference,
             origin,
             id: unique_id(),
+            ticket,
             progress: AtomicU8::new(UNKNOWN),
             flushed: AtomicBool::new(false),
             callbacks: AtomicU8::new(0),
@@ -195,6 +212,16 @@ impl Event {
     /// Whether the command is known to have run, without asking the driver.
     pub(crate) fn has_run(&self) -> bool {
         self.0.progress.load(Ordering::Acquire) == RAN
+    }
+
+    /// Whether the driver is known to be done with the command, without asking it.
+    pub(crate) fn is_past(&self) -> bool {
+        self.has_run()
+            || matches!(&self.0.origin, Origin::Ours(queue) if queue.tail.has_passed(self.0.id))
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakEvent {
+        WeakEvent(Arc::downgrade(&self.0))
     }
 
     /// Readies the event for the wait list of a command on `queue`, and says if it has to be there.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::{Event, Origin, watcher};
 use crate::{
     Context, Error, ErrorCode, ErrorKind, Result, enums::ExecutionStatus, error::created,
-    handle::Reference, memory::Outstanding, sys,
+    handle::Reference, memory::Outstanding, queue::NO_TICKET, sys,
 };
 
 /// An event that the host completes or fails, once. Dropping it while it is open fails it.
@@ -46,7 +46,7 @@ impl UserEvent {
             let create = |status| sys::clCreateUserEvent(context.raw(), status);
             Reference::adopt(created("clCreateUserEvent", create)?)
         };
-        let event = Event::new(reference, Origin::host(context));
+        let event = Event::new(reference, Origin::host(context), NO_TICKET);
         Ok(Self { event, context: context.clone(), shared: false.into(), ended: false })
     }
 

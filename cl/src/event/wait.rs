@@ -150,6 +150,7 @@ impl Event {
         let answer = if failed_by_host { FAILURE } else { answer };
         if answer == sys::CL_SUCCESS {
             self.0.progress.store(RAN, Ordering::Release);
+            self.queue_state().inspect(|queue| queue.tail.prove(self.0.ticket));
             // It may have run on what a failed command left.
             return self.context_state().check();
         }

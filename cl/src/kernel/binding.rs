@@ -9,10 +9,10 @@ use std::{
 
 use smallvec::SmallVec;
 
-use super::{Arg, Kernel, arg::Value, signature::Signature};
+use super::{Arg, Kernel, Opaque, arg::Value, signature::Signature};
 use crate::{
-    Error, Queue, Result,
-    memory::{Address, Allocation, Role, Use},
+    Context, Error, Queue, Result,
+    memory::{Address, Allocation, Role, Span, Use},
     sync::lock,
     sys,
 };
@@ -22,23 +22,11 @@ pub(super) struct Binding(Box<[Slot]>);
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
-    /// The type that last passed the check against the signature.
-    checked: Option<TypeKey>,
-    held: Option<Identity>,
-}
-
-/// The kind of an argument, and the address of its type's description.
-type TypeKey = (u8, usize);
-
-/// Equal only for arguments that are the same to the driver.
-#[derive(Clone, Copy, PartialEq)]
-enum Identity {
-    /// The length and contents of a small value.
-    Bytes(u8, [u64; 2]),
-    /// A never-reused id and an offset. Handles would not do: drivers reuse their addresses.
-    Object(u64, usize),
-    Local(usize),
-    Null,
+    /// The [`type_key`] that last passed the check against the signature.
+    checked: u64,
+    /// Tells apart arguments of that type. For an object it has a never-reused id and an offset,
+    /// since drivers reuse the addresses of handles.
+    held: Option<[u64; 2]>,
 }
 
 /// How an argument reaches the driver.
@@ -56,7 +44,7 @@ enum Setting<'a> {
 pub(crate) struct Bound<'a> {
     pub(crate) uses: SmallVec<[Use<'a>; 16]>,
     /// Other objects that must live until the launch is enqueued, or while it is recorded.
-    pub(crate) objects: SmallVec<[Arc<dyn Any + Send + Sync>; 4]>,
+    pub(crate) objects: Option<SmallVec<[Arc<dyn Any + Send + Sync>; 4]>>,
     pub(crate) local_bytes: usize,
 }
 
@@ -73,71 +61,208 @@ impl Binding {
 
 impl Kernel {
     /// Checks and sets `args` for a launch on `queue`.
-    #[doc(alias = "clSetKernelArg")]
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bind<'a>(
         &self,
         queue: &Queue,
         args: &[Arg<'a>],
         bound: &mut Bound<'a>,
     ) -> Result<Turn<'_>> {
-        queue.context().check_member("the kernel", self.context())?;
-        queue.context().state().check()?;
-        let signature = &self.instance.facts.signature;
+        let (context, signature) = (queue.state().context(), &self.instance.facts.signature);
+        context.check_member("the kernel", self.instance.handle.context())?;
+        context.check()?;
         if args.len() != signature.parameters.len() {
             return Err(signature.wrong_count(args.len()));
         }
         let mut binding = lock(&self.instance.binding);
-        let trusted = !self.instance.exposed.load(Ordering::Relaxed);
-        for (index, (&arg, slot)) in args.iter().zip(&mut binding.0).enumerate() {
-            let key = Some(type_key(arg));
-            if slot.checked != key {
-                if let Some(parameter) = &signature.parameters[index]
-                    && !parameter.accepts(arg)
-                {
-                    return Err(signature.wrong_type(index, parameter, arg));
-                }
-                slot.checked = key;
-            }
-            let (setting, identity) = Resolver { signature, index, queue, bound }.resolve(arg)?;
-            if !(trusted && identity.is_some() && slot.held == identity) {
-                slot.held = None;
-                self.set(index as u32, setting)
-                    .map_err(|error| signature.refused(index, arg, error))?;
-                slot.held = identity;
-            }
+        if self.instance.exposed.load(Ordering::Relaxed) {
+            binding.0.iter_mut().for_each(|slot| slot.held = None);
+        }
+        let kernel = self.raw();
+        for (index, (arg, slot)) in args.iter().zip(&mut binding.0).enumerate() {
+            Place { kernel, signature, queue, index, arg }.bind(slot, bound)?;
         }
         Ok(Turn { _binding: binding })
     }
+}
 
-    #[inline]
-    fn set(&self, index: u32, setting: Setting<'_>) -> Result<()> {
-        let kernel = self.raw();
-        // SAFETY: the caller holds the kernel's lock, each object is alive and of its context, and
-        // the launch's contract covers a kind that the signature did not show.
-        unsafe {
-            let (size, value) = match &setting {
-                Setting::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
-                Setting::Handle(handle) => (size_of_val(handle), ptr::from_ref(handle).cast()),
-                Setting::Local(bytes) => (*bytes, ptr::null()),
-                Setting::Svm(pointer) => {
-                    let status = sys::clSetKernelArgSVMPointer(kernel, index, pointer.cast());
-                    return Error::check("clSetKernelArgSVMPointer", status);
+/// One argument of one launch, whose kernel's lock is held.
+#[derive(Clone, Copy)]
+struct Place<'p, 'a> {
+    kernel: sys::cl_kernel,
+    signature: &'p Signature,
+    queue: &'p Queue,
+    index: usize,
+    arg: &'p Arg<'a>,
+}
+
+impl<'a> Place<'_, 'a> {
+    /// Numbers and whole buffers are most arguments, so only their arms are inlined.
+    #[inline(always)]
+    fn bind(self, slot: &mut Slot, bound: &mut Bound<'a>) -> Result<()> {
+        match self.arg.0 {
+            Value::Bytes(bytes, _) => {
+                self.check_type(slot)?;
+                self.set(slot, identify(bytes), Setting::Bytes(bytes))
+            }
+            Value::Memory { span, writes, .. } => {
+                self.check_type(slot)?;
+                self.add_use(bound, span.allocation, writes)?;
+                match span.allocation.address {
+                    Address::Object(object, _)
+                        if span.bytes == span.allocation.bytes && span.bytes > 0 =>
+                    {
+                        self.set(
+                            slot,
+                            Some([span.allocation.id, 0]),
+                            Setting::Handle(object.0.cast()),
+                        )
+                    }
+                    _ => self.bind_part_or_pointer(slot, bound, span),
                 }
-                Setting::Usm(pointer) => {
-                    let usm = self.support().functions();
-                    let status = usm.clSetKernelArgMemPointerINTEL(kernel, index, pointer.cast());
-                    return Error::check("clSetKernelArgMemPointerINTEL", status);
-                }
-            };
-            Error::check("clSetKernelArg", sys::clSetKernelArg(kernel, index, size, value))
+            }
+            _ => self.bind_other(slot, bound),
         }
+    }
+
+    #[inline(never)]
+    fn bind_part_or_pointer(
+        self,
+        slot: &mut Slot,
+        bound: &mut Bound<'a>,
+        span: Span<'a>,
+    ) -> Result<()> {
+        let by_pointer = Some([span.allocation.id, span.offset as u64]);
+        match span.address() {
+            _ if span.bytes == 0 => self.set_null(slot),
+            Address::Object(..) => {
+                let part =
+                    span.sub_buffer(self.queue.device()).map_err(|error| self.blame(error))?;
+                self.set(slot, Some([part.id, 0]), Setting::Handle(part.object.raw().cast()))?;
+                bound.objects.get_or_insert_default().push(part);
+                Ok(())
+            }
+            Address::Svm(pointer) => self.set(slot, by_pointer, Setting::Svm(pointer.0)),
+            Address::Usm(pointer) | Address::Host(pointer) => {
+                self.set(slot, by_pointer, Setting::Usm(pointer.0))
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn bind_other(self, slot: &mut Slot, bound: &mut Bound<'a>) -> Result<()> {
+        self.check_type(slot)?;
+        let (id, handle) = match self.arg.0 {
+            Value::Local { len, element } => {
+                // Drivers disagree about a size of zero.
+                let bytes = len.saturating_mul(element.size).max(1);
+                bound.local_bytes = bound.local_bytes.saturating_add(bytes);
+                // Too much must not reach the driver, and the launch refuses it with the total.
+                let fitting = bytes.min(self.queue.device().facts().local_mem as usize);
+                return self.set(slot, Some([fitting as u64, 0]), Setting::Local(fitting));
+            }
+            Value::Image { allocation, writes, .. } => {
+                self.signature.check_image_borrow(self.index, writes)?;
+                self.add_use(bound, allocation, writes)?;
+                (allocation.id, allocation.object().cast())
+            }
+            Value::Pipe { allocation, .. } => {
+                self.check_context(&allocation.context)?;
+                // Reading a pipe changes it too.
+                bound.uses.push(Use { allocation, writes: true, role: Role::Kernel });
+                (allocation.id, allocation.object().cast())
+            }
+            Value::Sampler(object) | Value::DeviceQueue(object) => {
+                self.check_context(&object.context)?;
+                bound.objects.get_or_insert_default().push(Arc::<Opaque>::clone(object));
+                (object.id, object.raw())
+            }
+            Value::Null | Value::Bytes(..) | Value::Memory { .. } => return self.set_null(slot),
+        };
+        self.set(slot, Some([id, 0]), Setting::Handle(handle))
+    }
+
+    #[inline(always)]
+    fn check_type(self, slot: &mut Slot) -> Result<()> {
+        let key = type_key(self.arg);
+        if slot.checked != key {
+            self.signature.check_type(self.index, *self.arg)?;
+            *slot = Slot { checked: key, held: None };
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add_use(
+        self,
+        bound: &mut Bound<'a>,
+        allocation: &'a Arc<Allocation>,
+        by_mut: bool,
+    ) -> Result<()> {
+        self.check_context(&allocation.context)?;
+        let writes = self.signature.may_write(self.index, allocation, by_mut)?;
+        bound.uses.push(Use { allocation, writes, role: Role::Kernel });
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn check_context(self, context: &Context) -> Result<()> {
+        self.queue.context().check_member("it", context).map_err(|error| self.blame(error))
+    }
+
+    fn set_null(self, slot: &mut Slot) -> Result<()> {
+        self.set(slot, Some([0, 0]), Setting::Handle(ptr::null_mut()))
+    }
+
+    /// An argument without an `identity` is set every time.
+    #[inline(always)]
+    fn set(self, slot: &mut Slot, identity: Option<[u64; 2]>, setting: Setting<'_>) -> Result<()> {
+        if matches!((slot.held, identity), (Some([a, b]), Some([c, d])) if a == c && b == d) {
+            return Ok(());
+        }
+        let (kernel, index) = (self.kernel, self.index as u32);
+        // SAFETY: the kernel's lock is held, each object is alive and of its context, and the
+        // launch's contract covers a kind that the signature did not show.
+        let (function, status) = unsafe {
+            let plain =
+                |size, value| ("clSetKernelArg", sys::clSetKernelArg(kernel, index, size, value));
+            match setting {
+                Setting::Bytes(bytes) => plain(bytes.len(), bytes.as_ptr().cast()),
+                Setting::Handle(handle) => plain(size_of_val(&handle), (&raw const handle).cast()),
+                Setting::Local(bytes) => plain(bytes, ptr::null()),
+                Setting::Svm(pointer) => (
+                    "clSetKernelArgSVMPointer",
+                    sys::clSetKernelArgSVMPointer(kernel, index, pointer.cast()),
+                ),
+                Setting::Usm(pointer) => {
+                    let usm = self.queue.support().functions();
+                    let status = usm.clSetKernelArgMemPointerINTEL(kernel, index, pointer.cast());
+                    ("clSetKernelArgMemPointerINTEL", status)
+                }
+            }
+        };
+        if status != sys::CL_SUCCESS {
+            slot.held = None;
+            return Err(self.signature.refused(
+                self.index,
+                *self.arg,
+                Error::driver(function, status),
+            ));
+        }
+        slot.held = identity;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn blame(self, error: Error) -> Error {
+        self.signature.blame(self.index, error)
     }
 }
 
-#[inline]
-fn type_key(arg: Arg<'_>) -> TypeKey {
-    match arg.0 {
+/// Equal only for arguments of one kind and type, and never zero.
+#[inline(always)]
+fn type_key(arg: &Arg<'_>) -> u64 {
+    let (kind, description) = match arg.0 {
         Value::Bytes(_, element) => (0, ptr::from_ref(element).addr()),
         Value::Memory { element, .. } => (1, ptr::from_ref(element).addr()),
         Value::Local { element, .. } => (2, ptr::from_ref(element).addr()),
@@ -146,102 +271,20 @@ fn type_key(arg: Arg<'_>) -> TypeKey {
         Value::Null => (5, 0),
         Value::Sampler(_) => (6, 0),
         Value::DeviceQueue(_) => (7, 0),
-    }
-}
-
-/// Does for one argument what has to be done at every launch.
-struct Resolver<'r, 'a> {
-    signature: &'r Signature,
-    index: usize,
-    queue: &'r Queue,
-    bound: &'r mut Bound<'a>,
-}
-
-impl<'a> Resolver<'_, 'a> {
-    #[inline]
-    fn resolve(mut self, arg: Arg<'a>) -> Result<(Setting<'a>, Option<Identity>)> {
-        let whole = |memory: &Allocation| {
-            (Setting::Handle(memory.object().cast()), Some(Identity::Object(memory.id, 0)))
-        };
-        let null = (Setting::Handle(ptr::null_mut()), Some(Identity::Null));
-        Ok(match arg.0 {
-            Value::Bytes(bytes, _) => (Setting::Bytes(bytes), identify(bytes)),
-            Value::Null => null,
-            Value::Memory { span, writes, .. } => {
-                self.add_use(span.allocation, writes)?;
-                let by_pointer = Some(Identity::Object(span.allocation.id, span.offset));
-                match span.address() {
-                    _ if span.bytes == 0 => null,
-                    Address::Object(..) if span.bytes == span.allocation.bytes => {
-                        whole(span.allocation)
-                    }
-                    Address::Object(..) => {
-                        let part =
-                            span.sub_buffer(self.queue.device()).map_err(|e| self.blame(e))?;
-                        let (handle, id) = (part.object.raw().cast(), part.id);
-                        self.bound.objects.push(part);
-                        (Setting::Handle(handle), Some(Identity::Object(id, 0)))
-                    }
-                    Address::Svm(pointer) => (Setting::Svm(pointer.0), by_pointer),
-                    Address::Usm(pointer) | Address::Host(pointer) => {
-                        (Setting::Usm(pointer.0), by_pointer)
-                    }
-                }
-            }
-            Value::Local { len, element } => {
-                // Drivers disagree about a size of zero.
-                let bytes = len.saturating_mul(element.size).max(1);
-                self.bound.local_bytes = self.bound.local_bytes.saturating_add(bytes);
-                // Too much must not reach the driver, and the launch refuses it with the total.
-                let fitting = bytes.min(self.queue.device().facts().local_mem as usize);
-                (Setting::Local(fitting), Some(Identity::Local(fitting)))
-            }
-            Value::Image { allocation, writes, .. } => {
-                self.signature.check_image_borrow(self.index, writes)?;
-                self.add_use(allocation, writes)?;
-                whole(allocation)
-            }
-            Value::Pipe { allocation, .. } => {
-                self.check_context(&allocation.context)?;
-                // Reading a pipe changes it too.
-                self.bound.uses.push(Use { allocation, writes: true, role: Role::Kernel });
-                whole(allocation)
-            }
-            Value::Sampler(object) | Value::DeviceQueue(object) => {
-                self.check_context(&object.context)?;
-                self.bound.objects.push(Arc::clone(object) as _);
-                (Setting::Handle(object.raw()), Some(Identity::Object(object.id, 0)))
-            }
-        })
-    }
-
-    #[inline]
-    fn add_use(&mut self, allocation: &'a Arc<Allocation>, by_mut: bool) -> Result<()> {
-        self.check_context(&allocation.context)?;
-        let writes = self.signature.may_write(self.index, allocation, by_mut)?;
-        self.bound.uses.push(Use { allocation, writes, role: Role::Kernel });
-        Ok(())
-    }
-
-    #[inline]
-    fn check_context(&self, context: &crate::Context) -> Result<()> {
-        self.queue.context().check_member("it", context).map_err(|error| self.blame(error))
-    }
-
-    fn blame(&self, error: Error) -> Error {
-        self.signature.blame(self.index, error)
-    }
-}
-
-/// Larger values are set every time.
-#[inline]
-fn identify(bytes: &[u8]) -> Option<Identity> {
-    let words = if let Ok(word) = bytes.try_into() {
-        [u32::from_ne_bytes(word).into(), 0]
-    } else {
-        let mut words = [0u64; 2];
-        bytemuck::bytes_of_mut(&mut words).get_mut(..bytes.len())?.copy_from_slice(bytes);
-        words
     };
-    Some(Identity::Bytes(bytes.len() as u8, words))
+    (description as u64) << 3 | kind
+}
+
+/// The contents of a value of up to 16 bytes.
+#[inline(always)]
+fn identify(bytes: &[u8]) -> Option<[u64; 2]> {
+    if let Ok(word) = bytes.try_into() {
+        return Some([u32::from_ne_bytes(word).into(), 0]);
+    }
+    if let Ok(word) = bytes.try_into() {
+        return Some([u64::from_ne_bytes(word), 0]);
+    }
+    let mut words = [0u64; 2];
+    bytemuck::bytes_of_mut(&mut words).get_mut(..bytes.len())?.copy_from_slice(bytes);
+    Some(words)
 }

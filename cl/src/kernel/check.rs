@@ -89,15 +89,21 @@ fn is_array_of(wanted: Builtin, element: &Element) -> bool {
 }
 
 impl Signature {
-    /// Checks memory against its access flags, and tells whether the kernel may write it.
+    /// Whether the signature proves that the kernel does not write this parameter's memory.
     #[inline]
+    fn is_read_only(&self, index: usize) -> bool {
+        self.parameters[index].as_ref().is_some_and(|parameter| parameter.read_only)
+    }
+
+    /// Checks memory against its access flags, and tells whether the kernel may write it.
+    #[inline(always)]
     pub(super) fn may_write(
         &self,
         index: usize,
         memory: &Allocation,
         by_mut: bool,
     ) -> Result<bool> {
-        let proven_read_only = self.parameters[index].as_ref().is_some_and(|p| p.read_only);
+        let proven_read_only = self.is_read_only(index);
         let problem = if memory.flags & sys::CL_MEM_READ_ONLY != 0 {
             if !by_mut {
                 return Ok(false);
@@ -136,10 +142,13 @@ impl Signature {
     }
 
     #[cold]
-    pub(super) fn wrong_type(&self, index: usize, parameter: &Parameter, arg: Arg<'_>) -> Error {
+    pub(super) fn check_type(&self, index: usize, arg: Arg<'_>) -> Result<()> {
+        let Some(parameter) = self.parameters[index].as_ref().filter(|p| !p.accepts(arg)) else {
+            return Ok(());
+        };
         let problem =
             format!("expected `{parameter}`, but got {arg:?}; pass {}", parameter.advice());
-        self.blame(index, Error::new(ErrorKind::Argument, problem))
+        Err(self.blame(index, Error::new(ErrorKind::Argument, problem)))
     }
 
     /// The driver checks what the signature does not tell, such as the size of a struct.

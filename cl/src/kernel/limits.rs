@@ -76,11 +76,11 @@ impl Kernel {
             .map_or(Ok(()), |local| self.check_local(limits, range.global_size(), local))
     }
 
+    #[inline(never)]
     fn check_local(&self, limits: &Limits, global: &[usize], local: &[usize]) -> Result<()> {
         let facts = limits.device.facts();
         let refuse = |why: fmt::Arguments<'_>| {
-            let sizes =
-                format_args!("the local size {local:?}, for the global size {global:?}, {why}");
+            let sizes = format!("the local size {local:?}, for the global size {global:?}, {why}");
             Err(self.cannot_run(ErrorKind::WorkSize, sizes))
         };
         let padded = [0, 1, 2].map(|axis| local.get(axis).copied().unwrap_or(1));
@@ -179,7 +179,7 @@ impl Kernel {
                 exported.filter(|_| support.version() >= Version::V3_1),
             )
         };
-        let Some(suggest) = function.filter(|_| !range.global_size().contains(&0)) else {
+        let Some(suggest) = function.filter(|_| !range.is_empty()) else {
             return Ok(None);
         };
         let ([offset, global, _], axes) = (range.pointers(), range.global_size().len() as u32);
@@ -232,13 +232,13 @@ impl Kernel {
     fn limits(&self, device: &Device) -> Result<&Limits> {
         let found = self.instance.facts.limits.iter().find(|limits| limits.device == *device);
         found.ok_or_else(|| {
-            let why = format_args!("its program is not built for {}", device.facts().name);
+            let why = format!("its program is not built for {}", device.facts().name);
             self.cannot_run(ErrorKind::WrongContext, why)
         })
     }
 
     #[cold]
-    fn cannot_run(&self, kind: ErrorKind, why: fmt::Arguments<'_>) -> Error {
+    fn cannot_run(&self, kind: ErrorKind, why: impl fmt::Display) -> Error {
         Error::new(kind, format!("the kernel {} cannot run: {why}", self.name()))
     }
 }

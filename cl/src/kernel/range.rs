@@ -62,11 +62,11 @@ pub struct NdRange {
     offset: Numbers,
 }
 
-/// Up to three. None means that it was not given.
+/// Up to three, then zeros. None means that it was not given.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Numbers {
     values: [usize; 3],
-    len: u8,
+    len: usize,
 }
 
 impl Numbers {
@@ -74,12 +74,12 @@ impl Numbers {
     fn new(numbers: &[usize]) -> Self {
         let mut values = [0; 3];
         values[..numbers.len()].copy_from_slice(numbers);
-        Self { values, len: numbers.len() as u8 }
+        Self { values, len: numbers.len() }
     }
 
     #[inline]
     fn get(&self) -> &[usize] {
-        &self.values[..usize::from(self.len).min(3)]
+        &self.values[..self.len.min(3)]
     }
 
     #[inline]
@@ -149,16 +149,34 @@ impl NdRange {
         Self { local: Numbers::new(local), ..self }
     }
 
+    /// Whether there is no work-item.
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        let ([x, y, z], axes) = (self.global.values, self.global.len);
+        x == 0 || (axes > 1 && y == 0) || (axes > 2 && z == 0)
+    }
+
     /// The offset, global size and local size, as C takes them.
     #[inline]
     pub(crate) fn pointers(&self) -> [*const usize; 3] {
-        [&self.offset, &self.global, &self.local]
-            .map(|numbers| numbers.given().map_or(std::ptr::null(), <[usize]>::as_ptr))
+        let pointer =
+            |numbers: &Numbers| numbers.given().map_or(std::ptr::null(), <[usize]>::as_ptr);
+        [pointer(&self.offset), self.global.values.as_ptr(), pointer(&self.local)]
     }
 
     /// Checks what holds for any kernel: equal dimensions, and ids that the device can count.
     #[inline]
     pub(super) fn check_shape(&self, address_bits: u32) -> Result<()> {
+        let ([x, y, z], axes) = (self.global.values, self.global.len);
+        let usual = self.offset.len == 0
+            && (self.local.len == 0 || self.local.len == axes)
+            && x <= u32::MAX as usize
+            && (y | z == 0 || (usize::BITS >= 64 && y | z <= u16::MAX.into()));
+        if usual { Ok(()) } else { self.check_unusual_shape(address_bits) }
+    }
+
+    #[inline(never)]
+    fn check_unusual_shape(&self, address_bits: u32) -> Result<()> {
         for (name, other) in [("local size", &self.local), ("offset", &self.offset)] {
             if other.len > 0 && other.len != self.global.len {
                 return Err(self.problem(format_args!(

@@ -11,7 +11,7 @@ use crate::{
     Error, ErrorKind, Event, Result,
     error::created,
     handle::{Owned, Raw},
-    queue::QueueState,
+    queue::{NO_TICKET, QueueState},
     sys,
 };
 
@@ -74,7 +74,7 @@ impl HostBlock {
                 map(on, raw, blocks, flags, 0, bytes, 0, no_waits, &raw mut event, status)
             })?;
             let event = created("clEnqueueMapBuffer", |_| event)?;
-            (object, Raw(mapped.cast()), Event::enqueued(event, &queue))
+            (object, Raw(mapped.cast()), Event::enqueued(event, &queue, NO_TICKET))
         };
         let block = Self { pointer: mapped, source: Source::Driver { object, mapped, queue } };
         // A blocking map gives a pointer even if it failed.

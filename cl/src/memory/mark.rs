@@ -24,6 +24,11 @@ pub(crate) struct Marks(Option<(Viewing, usize)>);
 
 impl Marks {
     #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    #[inline]
     pub(super) fn check_command(&self, writes: bool, role: Role) -> Result<()> {
         match (self.0, role) {
             (None, _) | (_, Role::Mapping) | (Some((Viewing::Atomics, _)), Role::Kernel) => Ok(()),

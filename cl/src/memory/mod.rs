@@ -31,7 +31,7 @@ pub(crate) use self::{
     pool::Pool,
     rect::Placed,
     span::{Span, byte_size},
-    uses::{LockedUses, Role, Use},
+    uses::{LockedUses, Role, Use, while_at_home},
 };
 pub use self::{
     buffer::Buffer,

@@ -25,8 +25,8 @@ impl Outstanding {
 
     /// Everything enqueued on `queue` so far.
     pub(crate) fn on(queue: &Arc<QueueState>) -> Self {
-        match queue.marker(&[]) {
-            Ok(marker) => Self::of(&marker),
+        match queue.end() {
+            Ok(end) => Self::of_all(&end),
             Err(error) => Self { events: vec![], unmarked: Some((Arc::clone(queue), error)) },
         }
     }

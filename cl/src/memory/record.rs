@@ -40,6 +40,14 @@ impl Record {
         Self { history: History::Events { write: None, reads: vec![] }, ..Self::default() }
     }
 
+    /// Whether a command without an event on `queue` would leave this record as it is.
+    #[inline]
+    pub(super) fn is_at_home(&self, queue: &Arc<QueueState>) -> bool {
+        matches!(&self.history, History::OneQueue { queue: home, last: None } if Arc::ptr_eq(home, queue))
+            && self.marks.is_empty()
+            && self.acquired != Some(false)
+    }
+
     /// Adds what a command on `queue` must wait for, and tells whether it needs an event.
     #[inline]
     pub(super) fn prepare(

@@ -63,6 +63,26 @@ impl<'a> Use<'a> {
     }
 }
 
+/// Runs `step` with its records held, if it would neither wait for nor change any of them.
+///
+/// It never waits for a lock, so it needs no order among them.
+#[inline]
+pub(crate) fn while_at_home<R>(
+    uses: &[Use<'_>],
+    queue: &Arc<QueueState>,
+    step: &mut impl FnMut() -> Option<R>,
+) -> Option<R> {
+    let Some((Use { allocation, role, .. }, others)) = uses.split_first() else { return step() };
+    if allocation.host_visible && *role != Role::Kernel {
+        return None;
+    }
+    if others.iter().any(|other| Arc::ptr_eq(other.allocation, allocation)) {
+        return while_at_home(others, queue, step);
+    }
+    let record = allocation.record.try_lock().ok()?;
+    if record.is_at_home(queue) { while_at_home(others, queue, step) } else { None }
+}
+
 /// The records of a step, held so that the enqueue and they change together.
 pub(crate) struct LockedUses<'a> {
     records: SmallVec<[Locked<'a>; 8]>,

@@ -5,6 +5,7 @@ mod builder;
 mod on_device;
 mod state;
 mod submission;
+mod tail;
 
 use std::{
     fmt,
@@ -17,6 +18,7 @@ pub use on_device::DeviceQueue;
 pub(crate) use state::QueueState;
 pub use submission::Submission;
 pub(crate) use submission::{Call, Label};
+pub(crate) use tail::NO_TICKET;
 
 use crate::{
     Command, Context, Device, Event, Result,
@@ -132,7 +134,7 @@ impl Queue {
     /// this wait, or a later one.
     #[doc(alias = "clFinish")]
     pub fn finish(&self) -> Result<()> {
-        self.0.state.marker(&[])?.wait()?;
+        self.0.state.end()?.map_or(Ok(()), |end| end.wait())?;
         self.context().sweep();
         Ok(())
     }
@@ -143,6 +145,7 @@ impl Queue {
     /// memory. [`cmd::foreign`](crate::cmd::foreign) does that.
     #[must_use]
     pub fn as_raw(&self) -> sys::cl_command_queue {
+        self.0.state.tail.expose();
         self.raw()
     }
 

@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-use super::{Call, UserHandle, inspect};
+use super::{Call, UserHandle, inspect, tail::Tail};
 use crate::{
     Device, Error, ErrorKind, Event, Result,
     context::ContextState,
@@ -25,6 +25,7 @@ pub(crate) struct QueueState {
     pub(crate) profiling: bool,
     /// Whether a command here was ever behind a user event, directly or through other queues.
     pub(crate) has_met_user_event: AtomicBool,
+    pub(crate) tail: Tail,
     pub(super) user: Mutex<Weak<UserHandle>>,
 }
 
@@ -42,6 +43,7 @@ impl QueueState {
             in_order: properties & sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0,
             profiling: properties & sys::CL_QUEUE_PROFILING_ENABLE != 0,
             has_met_user_event: AtomicBool::new(false),
+            tail: Tail::default(),
             user: Mutex::default(),
         });
         QUEUES.enter(state.raw().addr(), &state)
@@ -59,7 +61,9 @@ impl QueueState {
             let message = "this queue is on the device, so it is a `DeviceQueue`, not a `Queue`";
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        Ok(Self::enter(handle, device, properties))
+        let state = Self::enter(handle, device, properties);
+        state.tail.expose();
+        Ok(state)
     }
 
     pub(crate) fn all() -> Vec<Arc<Self>> {
@@ -103,6 +107,15 @@ impl QueueState {
         self.context().check()?;
         let event = Call::make(self, waits, true, &mut |call| call.marker())?;
         Ok(event.expect("`make` gives an event when asked for one"))
+    }
+
+    /// An event for the end of everything enqueued so far, unless all of that is known to have run.
+    pub(crate) fn end(self: &Arc<Self>) -> Result<Option<Event>> {
+        self.context().check()?;
+        if self.tail.is_idle() {
+            return Ok(None);
+        }
+        self.tail.last_event().map_or_else(|| self.marker(&[]), Ok).map(Some)
     }
 
     /// Blocks until the driver has no more work here, whether that work ran or failed.

@@ -4,10 +4,10 @@ use std::{fmt, ptr, sync::Arc};
 
 use smallvec::SmallVec;
 
-use super::{Queue, QueueState};
+use super::{NO_TICKET, Queue, QueueState};
 use crate::{
     Context, Error, ErrorKind, Event, Result,
-    memory::{LockedUses, Use},
+    memory::{LockedUses, Use, while_at_home},
     sys, trace,
 };
 
@@ -88,6 +88,29 @@ impl<'a> Submission<'a> {
         enqueue: &mut dyn FnMut(Call) -> Result<()>,
     ) -> Result<()> {
         let queue = self.queue.state();
+        if self.waits.is_empty() && !self.wants_event && !trace::is_on() {
+            // Most steps need no ordering, and so change no record.
+            let mut unordered = || {
+                (!queue.context().gate.is_open()).then(|| {
+                    queue.context().check()?;
+                    Call::make_bare(queue, &[], ptr::null_mut(), enqueue)
+                })
+            };
+            if let Some(outcome) = while_at_home(uses, queue, &mut unordered) {
+                self.event = None;
+                return outcome;
+            }
+        }
+        self.ordered_step(uses, label, enqueue)
+    }
+
+    fn ordered_step(
+        &mut self,
+        uses: &mut [Use<'_>],
+        label: Label<'_>,
+        enqueue: &mut dyn FnMut(Call) -> Result<()>,
+    ) -> Result<()> {
+        let queue = self.queue.state();
         let mut records = LockedUses::lock(uses, self.queue.context())?;
         let mut waits = self.waits.clone();
         let needs_event = records.prepare(queue, &mut waits)?;
@@ -111,7 +134,12 @@ impl<'a> Submission<'a> {
         let queue = self.queue.state();
         let mut waits = self.waits.clone();
         LockedUses::lock(uses, self.queue.context())?.prepare(queue, &mut waits)?;
-        if waits.is_empty() && !queue.in_order { Ok(()) } else { queue.marker(&waits)?.wait() }
+        let turn = match waits.is_empty() {
+            true if queue.in_order => queue.end()?,
+            true => None,
+            false => Some(queue.marker(&waits)?),
+        };
+        turn.map_or(Ok(()), |turn| turn.wait())
     }
 
     /// The event of the command so far: its last step's, or a marker if it took no step.
@@ -146,18 +174,12 @@ impl Call {
             }
         }
         let may_be_held = queue.may_be_held();
-        let wants_event = wants_event || may_be_held;
-        let mut event = ptr::null_mut();
-        let call = Self {
-            queue: queue.raw(),
-            wait_count: raw_waits.len() as _,
-            waits: if raw_waits.is_empty() { ptr::null() } else { raw_waits.as_ptr() },
-            event: if wants_event { &raw mut event } else { ptr::null_mut() },
-        };
-        Context::retry_with_room(|| enqueue(call))?;
-        if !wants_event {
-            return Ok(None);
+        if !wants_event && !may_be_held {
+            return Self::make_bare(queue, &raw_waits, ptr::null_mut(), enqueue).map(|()| None);
         }
+        let ticket = if queue.in_order { queue.tail.put_up_ticket() } else { NO_TICKET };
+        let mut event = ptr::null_mut();
+        Self::make_bare(queue, &raw_waits, &raw mut event, enqueue)?;
         if event.is_null() {
             // Callers take an error to mean that nothing is in flight.
             queue.drain();
@@ -165,11 +187,29 @@ impl Call {
             return Err(queue.context().poison(cause));
         }
         // SAFETY: the driver has just made this event for us, on `queue`.
-        let event = unsafe { Event::enqueued(event, queue) };
+        let event = unsafe { Event::enqueued(event, queue, ticket) };
+        queue.tail.enqueued(ticket, &event);
         if may_be_held {
             queue.context().gate.keep(&event);
         }
         Ok(Some(event))
+    }
+
+    #[inline]
+    fn make_bare(
+        queue: &QueueState,
+        waits: &[sys::cl_event],
+        event: *mut sys::cl_event,
+        enqueue: &mut dyn FnMut(Call) -> Result<()>,
+    ) -> Result<()> {
+        let (wait_count, list) = (waits.len() as _, waits.as_ptr());
+        let waits = if waits.is_empty() { ptr::null() } else { list };
+        let call = Self { queue: queue.raw(), wait_count, waits, event };
+        let outcome = Context::retry_with_room(|| enqueue(call));
+        if event.is_null() {
+            queue.tail.enqueued_without_event();
+        }
+        outcome
     }
 
     pub(crate) fn marker(self) -> Result<()> {

@@ -18,13 +18,16 @@ use crate::{
 };
 
 /// Up to here, copying a write costs less than waiting for it.
-const SMALL_WRITE: usize = 64 << 10;
+const SMALL_WRITE: usize = 16 << 10;
+/// Below this the driver's own staging is as fast, so ours only helps when the queue is busy.
+const LARGE_WRITE: usize = 2 << 20;
 const CHUNKS_IN_FLIGHT: usize = 3;
 
 /// Writes `from`, which is as long as `to`.
 pub(crate) fn write(submission: &mut Submission<'_>, to: Span<'_>, from: &Host<'_>) -> Result<()> {
     let queue = submission.queue();
-    let worth_it = to.bytes <= SMALL_WRITE || crosses_a_bus(queue, to);
+    let worth_it = to.bytes <= SMALL_WRITE
+        || (crosses_a_bus(queue, to) && (to.bytes >= LARGE_WRITE || !queue.state().tail.is_idle()));
     let Some(mut ring) = Ring::lease(queue, from, worth_it) else {
         return direct(submission, to, true, from);
     };

@@ -59,10 +59,18 @@ impl Staging {
     pub(super) fn lease(&self, queue: &Queue, bytes: usize) -> Option<Lease<'_>> {
         let index = CLASSES.iter().position(|&(size, _)| bytes <= size)?;
         let (class, (bytes, most)) = (&self.classes[index], CLASSES[index]);
-        let lease = |(block, busy_until)| Lease { block: Some(block), class, busy_until };
+        let lease = |(block, busy): (_, Option<Event>)| Lease {
+            block: Some(block),
+            class,
+            busy_until: busy.filter(|busy| !busy.is_past()),
+        };
 
         let mut state = lock(class);
-        let is_free = |busy: &Option<Event>| busy.as_ref().is_none_or(Event::has_ended);
+        // Another of the smallest blocks is cheaper than asking the driver about one.
+        let may_ask = index > 0 || state.blocks >= most;
+        let is_free = |busy: &Option<Event>| {
+            busy.as_ref().is_none_or(|busy| busy.is_past() || (may_ask && busy.has_ended()))
+        };
         if state.shelved.front().is_some_and(|(_, busy)| is_free(busy)) {
             return state.shelved.pop_front().map(lease);
         }
