@@ -301,3 +301,19 @@ fn a_foreign_pointer_can_be_borrowed() -> cl::Result<()> {
     assert_error(null, ErrorKind::InvalidInput, &["null"]);
     Ok(())
 }
+
+#[test]
+fn one_parameter_takes_svm_and_buffers_in_turn() -> cl::Result<()> {
+    let queue = queue();
+    let mut svm = supported!(CoarseSvm::<i32>::zeros(&queue, 4));
+    let (add, mut buffer) = (queue.context().build(SOURCE)?.kernel("add")?, queue.zeros::<i32>(4)?);
+    for _ in 0..2 {
+        // SAFETY: one work-item for each element.
+        unsafe {
+            queue.launch(&add, 4, (&mut buffer, 1))?;
+            queue.launch(&add, 4, (&mut svm, 2))?;
+        }
+    }
+    assert_eq!((queue.download(&buffer)?, queue.download(&svm)?), (vec![2; 4], vec![4; 4]));
+    Ok(())
+}

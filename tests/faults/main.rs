@@ -10,6 +10,7 @@ mod driver_calls;
 mod events;
 mod extensions;
 mod external;
+mod finishing;
 mod images;
 mod loading;
 mod odd_replies;

@@ -80,14 +80,14 @@ fn chunks_keep_their_order_on_an_out_of_order_queue() {
     require!(Driver::current() != Driver::Rusticl, "rusticl has no out-of-order queues");
     on_discrete(|_, plain| {
         let queue = Queue::builder(plain.context(), plain.device()).out_of_order(true).build()?;
-        [5, 70_001, 1_500_001].into_iter().try_for_each(|len| round_trip(&queue, len, 2))
+        [5, 70_001, 2_500_001].into_iter().try_for_each(|len| round_trip(&queue, len, 2))
     });
 }
 
 #[test]
 fn a_transfer_goes_directly_when_nothing_can_be_pinned() {
     on_discrete(|shim, queue| {
-        let data = noise(1_500_001, 3);
+        let data = noise(2_500_001, 3);
         let mut buffer = queue.zeros::<u8>(data.len())?;
         shim.fail("clCreateBuffer", sys::CL_MEM_OBJECT_ALLOCATION_FAILURE);
         queue.write(&mut buffer, &data)?;
@@ -102,7 +102,7 @@ fn a_transfer_goes_directly_when_nothing_can_be_pinned() {
 #[test]
 fn a_refused_chunk_is_an_error_and_the_next_transfer_works() {
     on_discrete(|shim, queue| {
-        let data = noise(1_500_001, 4);
+        let data = noise(2_500_001, 4);
         let mut buffer = queue.zeros::<u8>(data.len())?;
         for chunk in 0..4 {
             shim.fail_nth("clEnqueueWriteBuffer", chunk, sys::CL_INVALID_VALUE);
@@ -118,7 +118,7 @@ fn a_refused_chunk_is_an_error_and_the_next_transfer_works() {
 #[test]
 fn a_chunk_that_fails_after_it_was_accepted_never_reads_as_data() {
     on_discrete(|shim, _| {
-        let data = noise(1_500_001, 5);
+        let data = noise(2_500_001, 5);
         // Five chunks go each way.
         for command in 0..10 {
             let queue = queue();
@@ -144,7 +144,7 @@ fn memory_whose_pinning_failed_is_not_used() {
 #[test]
 fn pinned_memory_moves_without_staging() {
     on_discrete(|shim, queue| {
-        let data = noise(1_500_001, 6);
+        let data = noise(2_500_001, 6);
         let from = cl::Pinned::from_slice(queue.context(), &data)?;
         let mut to = cl::Pinned::zeros(queue.context(), data.len())?;
         let mut buffer = queue.zeros::<u8>(data.len())?;

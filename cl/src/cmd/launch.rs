@@ -78,10 +78,10 @@ fn lower<'a>(
     args: &[Arg<'a>],
     indirect: &[MemoryUse<'a>],
 ) -> Result<()> {
-    let mut other = sink.private_kernel(kernel)?;
-    if other.is_none() && !indirect.is_empty() {
-        other = Some(kernel.for_indirect(indirect)?);
-    }
+    let other = match sink.private_kernel(kernel)? {
+        None => kernel.variant(sink.queue(), args, indirect)?,
+        private => private,
+    };
     let kernel = other.as_ref().unwrap_or(kernel);
 
     let mut bound = Bound::default();

@@ -21,6 +21,8 @@ pub(crate) struct Facts {
     pub(crate) discrete: bool,
     /// The driver's own waits burn a core.
     pub(crate) wait_spins: bool,
+    /// A kernel's argument that was once a pointer makes every launch fail after it is given a buffer.
+    pub(crate) pointer_arguments_stick: bool,
     /// `clFlush` runs the queue to its end.
     pub(crate) flush_blocks: bool,
     /// `clFinish` waits only for commands that have not been flushed.
@@ -73,6 +75,7 @@ impl Facts {
             discrete: !kind.contains(DeviceType::CPU)
                 && !ask!(device, CL_DEVICE_HOST_UNIFIED_MEMORY).unwrap_or(false),
             wait_spins: driver.starts_with("NVIDIA"),
+            pointer_arguments_stick: driver.starts_with("NVIDIA"),
             finish_skips_flushed: driver == "rusticl",
             failure_breaks_out_of_order: driver == "Intel(R) OpenCL",
             refuses_early_unmaps: driver == "rusticl",

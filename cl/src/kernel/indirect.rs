@@ -1,14 +1,11 @@
 //! Memory that a kernel reaches through pointers stored in other memory.
 
-use std::{
-    ffi::c_void,
-    sync::{Arc, Mutex},
-};
+use std::{ffi::c_void, sync::Arc};
 
-use super::{Instance, Kernel};
+use super::Kernel;
 use crate::{
     Error, Extension, MemoryUse, Queue, Result, flags::DeviceType, memory::Address,
-    support::Requirement, sync::lock, sys,
+    support::Requirement, sys,
 };
 
 /// The lists that a kernel object can hold: of device addresses, SVM pointers and USM pointers.
@@ -18,12 +15,7 @@ const LISTS: [sys::cl_kernel_exec_info; 3] = [
     sys::CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
 ];
 
-/// Drivers let a list be replaced but not emptied, and a stale one would name freed memory. So each
-/// combination of lists has a kernel object of its own.
-#[derive(Default)]
-pub(super) struct Instances(Mutex<[Option<Arc<Instance>>; 1 << LISTS.len()]>);
-
-fn list_of(memory: &MemoryUse<'_>) -> usize {
+pub(super) fn list_of(memory: &MemoryUse<'_>) -> usize {
     match memory.span.allocation.address {
         Address::Object(..) => 0,
         Address::Svm(_) => 1,
@@ -32,17 +24,6 @@ fn list_of(memory: &MemoryUse<'_>) -> usize {
 }
 
 impl Kernel {
-    /// The instance for launches that list these kinds of memory.
-    pub(crate) fn for_indirect(&self, listed: &[MemoryUse<'_>]) -> Result<Self> {
-        let combination = listed.iter().fold(0, |lists, memory| lists | 1 << list_of(memory));
-        let slot = &mut lock(&self.instance.for_indirect.0)[combination];
-        let instance = match slot {
-            Some(instance) => instance,
-            None => slot.insert(self.duplicate()?.instance),
-        };
-        Ok(self.with_instance(Arc::clone(instance)))
-    }
-
     /// Tells the driver of `listed`. The caller has its turn at the kernel.
     #[doc(alias = "clSetKernelExecInfo")]
     pub(crate) fn list_indirect(&self, queue: &Queue, listed: &[MemoryUse<'_>]) -> Result<()> {

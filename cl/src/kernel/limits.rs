@@ -152,12 +152,14 @@ impl Kernel {
         let mut range = range.into().with_local(&[]);
         args.with_args(|args| {
             let mut bound = Bound::default();
-            let _turn = self.bind(queue, args, &mut bound)?;
+            let variant = self.variant(queue, args, &[])?;
+            let kernel = variant.as_ref().unwrap_or(self);
+            let _turn = kernel.bind(queue, args, &mut bound)?;
             self.check_range(queue.device(), &mut range, bound.local_bytes)?;
             if range.local_size().is_some() {
                 return Ok(range);
             }
-            let local = match self.drivers_suggestion(queue, &range)? {
+            let local = match kernel.drivers_suggestion(queue, &range)? {
                 Some(local) => local,
                 None => largest_divisors(self.limits(queue.device())?, range.global_size()),
             };

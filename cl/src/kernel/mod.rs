@@ -10,6 +10,7 @@ mod indirect;
 mod limits;
 mod range;
 mod signature;
+mod variants;
 
 use std::{
     fmt,
@@ -74,7 +75,7 @@ struct Instance {
     binding: Mutex<binding::Binding>,
     /// Someone else may set arguments, so ours cannot be assumed to be in place.
     exposed: AtomicBool,
-    for_indirect: indirect::Instances,
+    variants: variants::Variants,
 }
 
 /// What is read once, and shared by a kernel's instances.
@@ -86,8 +87,8 @@ struct Facts {
 impl Instance {
     fn new(handle: Owned<sys::_cl_kernel>, facts: Arc<Facts>) -> Arc<Self> {
         let binding = Mutex::new(binding::Binding::new(facts.signature.parameters.len()));
-        let for_indirect = indirect::Instances::default();
-        Arc::new(Self { handle, facts, binding, exposed: false.into(), for_indirect })
+        let variants = variants::Variants::default();
+        Arc::new(Self { handle, facts, binding, exposed: false.into(), variants })
     }
 }
 

@@ -9,7 +9,7 @@ mod runner;
 mod sides;
 mod target;
 
-use std::{env, path::PathBuf};
+use std::{env, ffi::OsString, path::PathBuf, sync::LazyLock};
 
 use anyhow::{Result, ensure};
 
@@ -41,7 +41,12 @@ pub struct Options {
     checkout: Option<PathBuf>,
 }
 
+/// As it was at the start. Khronos's loader cuts `OCL_ICD_FILENAMES` short in place.
+static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
+    LazyLock::new(|| env::vars_os().collect());
+
 fn main() -> Result<()> {
+    LazyLock::force(&ENVIRONMENT);
     let mut args = pico_args::Arguments::from_env();
     if args.contains(["-h", "--help"]) {
         print!("{USAGE}");

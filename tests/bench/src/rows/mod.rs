@@ -46,7 +46,7 @@ pub fn run(sides: &Sides, runner: &mut Runner) {
 /// This program again, to do one part of a row.
 fn child(part: &str) -> Result<Command> {
     let mut command = Command::new(env::current_exe()?);
-    command.args(["--child", part]);
+    command.args(["--child", part]).envs(crate::ENVIRONMENT.iter().cloned());
     Ok(command)
 }
 
