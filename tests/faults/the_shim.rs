@@ -98,6 +98,20 @@ fn wait(event: cl_event) -> cl_int {
 }
 
 #[test]
+fn a_refused_free_frees_nothing() {
+    shim::run(|shim| {
+        let queue = cl_tests::queue();
+        let svm = cl_tests::supported!(cl::svm::CoarseSvm::filled(&queue, 7u8, 1));
+        shim.fail("clEnqueueSVMFree", cl::sys::CL_INVALID_VALUE);
+        let refusal = queue.submit(cl::cmd::free_svm(svm)).unwrap_err();
+        let svm: cl::svm::CoarseSvm<u8> = refusal.recover().unwrap();
+        assert_eq!(shim.object(svm.as_raw()).unwrap().references(), 1);
+        assert_eq!(queue.download(&svm)?, [7]);
+        Ok(())
+    });
+}
+
+#[test]
 fn calls_are_forwarded_counted_and_recorded() {
     shim::run(|shim| {
         let raw = Raw::new();

@@ -38,6 +38,8 @@ pub(super) struct Faults {
     pub failures: Vec<Failure>,
     /// The calls that were made to fail.
     pub struck: Vec<Call>,
+    /// The event and the query of the last call, if it asked about an event.
+    pub polled: Option<[Word; 2]>,
     pub replacements: HashMap<&'static str, Replacement>,
     /// Each with the query that it is for, or `None` for all.
     pub rules: Vec<(Option<u32>, Rule)>,
@@ -93,7 +95,7 @@ pub(super) unsafe fn intercept(call: &Call, slot: usize) -> Word {
         let driver = |call: &Call| plan.send(call);
         let result = if let Some(code) = plan.refuse {
             // The program cannot try again, so the object does go.
-            if !ledger::released(call).is_empty() {
+            if !call.function.is_command() && !ledger::released(call).is_empty() {
                 driver(call);
             }
             return call.fail(code);
@@ -208,9 +210,19 @@ impl State {
                 faults.rules.iter().filter(|(only, _)| only.is_none_or(|q| query == q.into()));
             plan.rules = rules.map(|(_, rule)| rule.clone()).collect();
         }
-        for failure in faults.failures.extract_if(.., |failure| failure.is_due(call.function)) {
+        let polled = (call.name() == "clGetEventInfo").then(|| [call.args[0], call.args[1]]);
+        let repeats = polled.is_some() && polled == faults.polled;
+        faults.polled = polled;
+        let is_due = |failure: &mut Failure| {
+            !(repeats && failure.function.is_none()) && failure.is_due(call.function)
+        };
+        for failure in faults.failures.extract_if(.., is_due) {
             (plan.refuse, plan.fail_command) = (failure.code, failure.code.is_none());
             faults.struck.push(call.clone());
+        }
+        if plan.refuse.is_some() && call.function.is_command() {
+            // SAFETY: the call is in progress.
+            unsafe { self.ledger.take_back_releases(call) };
         }
         Some(plan)
     }

@@ -78,6 +78,18 @@ impl Ledger {
         Ok(())
     }
 
+    /// Undoes [`Ledger::before`] for a command that was refused, and so frees nothing.
+    ///
+    /// # Safety
+    ///
+    /// The call is in progress.
+    pub unsafe fn take_back_releases(&mut self, call: &Call) {
+        // SAFETY: the call is in progress.
+        for (_, handle) in unsafe { released(call) } {
+            self.0.entry(handle).and_modify(|object| object.releases -= 1);
+        }
+    }
+
     /// Books what a call made or retained.
     ///
     /// # Safety

@@ -115,7 +115,8 @@ impl Shim {
         plan(Failure { function: Some(known(function)), after: n, code: Some(code) });
     }
 
-    /// Fails the `n`th call of any function that has a way to fail.
+    /// Fails the `n`th call of any function that has a way to fail. Polling an event counts
+    /// as one call, however long it goes on.
     pub fn fail_nth_call(&self, n: usize, code: cl_int) {
         plan(Failure { function: None, after: n, code: Some(code) });
     }
@@ -138,6 +139,14 @@ impl Shim {
     #[must_use]
     pub fn failed_calls(&self) -> Vec<Call> {
         state().faults.struck.clone()
+    }
+
+    /// Cancels the failures that are yet to happen, and takes [`Shim::failed_calls`].
+    #[must_use]
+    pub fn end_failures(&self) -> Vec<Call> {
+        let faults = &mut state().faults;
+        faults.failures.clear();
+        mem::take(&mut faults.struck)
     }
 
     /// Gives these bytes for a query, such as `CL_DEVICE_NAME`, without asking the driver.
