@@ -185,6 +185,12 @@ impl Error {
         self.edit(|details| details.input = Some(Arc::new(Mutex::new(Some(Box::new(input))))))
     }
 
+    /// Whether the driver was short of memory or resources. That may pass, and says nothing about
+    /// the call or about what the driver offers.
+    pub(crate) fn is_shortage(&self) -> bool {
+        self.kind() == ErrorKind::OutOfMemory || self.code() == Some(ErrorCode::OUT_OF_RESOURCES)
+    }
+
     fn edit(mut self, change: impl FnOnce(&mut Details)) -> Self {
         change(Arc::make_mut(&mut self.0));
         self
@@ -208,6 +214,14 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// For a query that a driver may leave unanswered. A shortage is still an error.
+pub(crate) fn optional<T>(reply: Result<T>) -> Result<Option<T>> {
+    match reply {
+        Err(error) if error.is_shortage() => Err(error),
+        reply => Ok(reply.ok()),
+    }
+}
 
 /// Calls a C function that makes an object and reports through a last `errcode_ret` parameter.
 #[inline]

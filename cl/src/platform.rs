@@ -9,9 +9,11 @@ use std::{
 
 use crate::{
     Device, Error, Extension, Result, Version,
+    error::optional,
     info::{self, NameVersion},
     library,
     support::{self, Requirement, Support},
+    sync::OnceOk,
     sys,
 };
 
@@ -31,8 +33,10 @@ pub struct Platform(&'static State);
 struct State {
     raw: sys::cl_platform_id,
     library_limit: Option<Version>,
-    description: OnceLock<Description>,
-    devices: OnceLock<Result<Vec<Device>>>,
+    description: OnceOk<Description>,
+    /// Stands in while the platform is too short of resources to describe itself.
+    blank: OnceLock<Description>,
+    devices: OnceOk<Vec<Device>>,
     functions: OnceLock<sys::ExtensionFunctions>,
 }
 
@@ -51,7 +55,7 @@ impl Platform {
     /// Every platform, in the loader's order. With a loader but no driver, the list is empty.
     #[doc(alias = "clGetPlatformIDs")]
     pub fn all() -> Result<Vec<Self>> {
-        static ALL: OnceLock<Result<Vec<Platform>>> = OnceLock::new();
+        static ALL: OnceOk<Vec<Platform>> = OnceOk::new();
         let list = || {
             library::load()?;
             // SAFETY: the list has room for `room` handles.
@@ -60,7 +64,7 @@ impl Platform {
             // SAFETY: the loader gave these handles.
             handles.into_iter().map(|raw| unsafe { Self::from_raw(raw) }).collect()
         };
-        ALL.get_or_init(list).clone()
+        ALL.get_or_make(list).cloned()
     }
 
     /// The platform's devices, which may be none.
@@ -72,6 +76,7 @@ impl Platform {
     /// Asked once: PoCL fails for all but one of the threads that make this call first.
     pub(crate) fn root_devices(&self) -> Result<&'static [Device]> {
         let list = || {
+            self.describe()?;
             // SAFETY: the platform is valid, and the list has room for `room` handles.
             let ask = |room, list, count| unsafe {
                 sys::clGetDeviceIDs(self.raw(), sys::CL_DEVICE_TYPE_ALL, room, list, count)
@@ -80,7 +85,7 @@ impl Platform {
             // SAFETY: this platform gave these handles.
             handles.into_iter().map(|raw| unsafe { Device::root(raw, *self) }).collect()
         };
-        self.0.devices.get_or_init(list).as_deref().map_err(Error::clone)
+        self.0.devices.get_or_make(list).map(Vec::as_slice)
     }
 
     /// The version of OpenCL that can be used: the platform's, or less with an old library.
@@ -140,8 +145,9 @@ impl Platform {
         let platform = Self(Box::leak(Box::new(State {
             raw,
             library_limit: library::version_limit(library),
-            description: OnceLock::new(),
-            devices: OnceLock::new(),
+            description: OnceOk::new(),
+            blank: OnceLock::new(),
+            devices: OnceOk::new(),
             functions: OnceLock::new(),
         })));
         known.push(platform);
@@ -172,20 +178,36 @@ impl Platform {
         self.0.library_limit
     }
 
-    /// A platform that does not answer counts as offering nothing.
     #[inline]
     fn description(&self) -> &'static Description {
-        self.0.description.get_or_init(|| {
-            let text = |query| self.ask::<String>(query).unwrap_or_default();
-            let name = self.ask(sys::CL_PLATFORM_NAME).unwrap_or_else(|_| "a platform".to_owned());
-            let version = support::reported_version(&text(sys::CL_PLATFORM_VERSION));
-            let extensions = support::offers(version, &text(sys::CL_PLATFORM_EXTENSIONS), || {
-                self.ask(sys::CL_PLATFORM_EXTENSIONS_WITH_VERSION)
-            });
-            let version = self.library_limit().map_or(version, |limit| limit.min(version));
-            let support = Support::new(name.clone(), *self, version, &extensions);
-            Description { name, extensions, support }
+        let blank = || self.assemble(None, support::reported_version(""), vec![]);
+        self.describe().unwrap_or_else(|_| self.0.blank.get_or_init(blank))
+    }
+
+    /// A platform that does not answer counts as offering nothing.
+    #[inline]
+    fn describe(&self) -> Result<&'static Description> {
+        self.0.description.get_or_make(|| {
+            let text = |query| optional(self.ask::<String>(query));
+            let version = text(sys::CL_PLATFORM_VERSION)?.unwrap_or_default();
+            let version = support::reported_version(&version);
+            let names = text(sys::CL_PLATFORM_EXTENSIONS)?.unwrap_or_default();
+            let revisions = || self.ask(sys::CL_PLATFORM_EXTENSIONS_WITH_VERSION);
+            let extensions = support::offers(version, &names, revisions)?;
+            Ok(self.assemble(text(sys::CL_PLATFORM_NAME)?, version, extensions))
         })
+    }
+
+    fn assemble(
+        self,
+        name: Option<String>,
+        version: Version,
+        extensions: Vec<NameVersion>,
+    ) -> Description {
+        let name = name.unwrap_or_else(|| "a platform".to_owned());
+        let version = self.library_limit().map_or(version, |limit| limit.min(version));
+        let support = Support::new(name.clone(), self, version, &extensions);
+        Description { name, extensions, support }
     }
 
     /// A query with no gate, for text and numbers.

@@ -6,7 +6,8 @@
 use std::fmt::{self, Write};
 
 use crate::{
-    Device, Error, ErrorKind, Extension, Platform, Result, Version, info::NameVersion, sys,
+    Device, Error, ErrorKind, Extension, Platform, Result, Version, error::optional,
+    info::NameVersion, sys,
 };
 
 /// What a call needs: the version, or any one of the extensions. With neither, it needs nothing.
@@ -134,17 +135,18 @@ pub(crate) fn offers(
     version: Version,
     names: &str,
     ask_revisions: impl FnOnce() -> Result<Vec<NameVersion>>,
-) -> Vec<NameVersion> {
+) -> Result<Vec<NameVersion>> {
     let names = names.split_whitespace();
     let has_revisions = version >= Version::V3_0
         || names.clone().any(|name| name == Extension::KHR_EXTENDED_VERSIONING.name());
-    let mut offers = if has_revisions { ask_revisions().unwrap_or_default() } else { vec![] };
+    let mut offers =
+        if has_revisions { optional(ask_revisions())?.unwrap_or_default() } else { vec![] };
     for name in names {
         if !offers.iter().any(|offer| offer.name == name) {
             offers.push(NameVersion { name: name.into(), version: Version::new(0, 0, 0) });
         }
     }
-    offers
+    Ok(offers)
 }
 
 #[derive(Clone, Debug)]

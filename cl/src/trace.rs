@@ -115,7 +115,8 @@ impl Trace {
     fn write_ended(&mut self, queue: u64) {
         let Some(mut slices) = self.pending.remove(&queue) else { return };
         while let Some(oldest) = slices.front() {
-            if !oldest.event.has_ended() && oldest.event.context_state().check().is_ok() {
+            // After an error there may be no later look, and the event would keep its context alive.
+            if oldest.event.progress().is_ok_and(|status| status.raw() > sys::CL_COMPLETE) {
                 self.pending.insert(queue, slices);
                 return;
             }

@@ -227,3 +227,17 @@ fn building_works_after_the_compiler_is_unloaded() {
         Ok(())
     });
 }
+
+#[test]
+fn sub_devices_can_be_dropped_right_after_their_work() {
+    cl_tests::supported!(cl_tests::device().split_by_counts(&[1]));
+    // Freed memory is overwritten, so that a late use of it crashes.
+    cl_tests::Child::new().env("MALLOC_PERTURB_", "165").run(|| {
+        let whole = cl_tests::device();
+        for _ in 0..2000 {
+            let part = whole.split_by_counts(&[1])?.remove(0);
+            cl::Queue::new(&cl::Context::new(&part)?, &part)?.filled(1u8, 64)?;
+        }
+        Ok(())
+    });
+}

@@ -103,7 +103,9 @@ impl ContextBuilder {
         })?;
         // SAFETY: the context is new, and its one reference is ours.
         let reference = unsafe { Reference::adopt(raw) };
-        Ok(Context::of(&ContextState::enter(reference, devices, handler)))
+        let context = Context::of(&ContextState::enter(reference, devices, handler));
+        context.devices().iter().try_for_each(|device| context.keep_to_the_end(device))?;
+        Ok(context)
     }
 
     /// Returns the first device.

@@ -210,9 +210,7 @@ impl Context {
 
     #[cold]
     fn make_room(error: &Error) -> bool {
-        let full = error.kind() == ErrorKind::OutOfMemory
-            || error.code() == Some(crate::ErrorCode::OUT_OF_RESOURCES);
-        if !full {
+        if !error.is_shortage() {
             return false;
         }
         let in_use = |state: Arc<ContextState>| lock(&state.resources).upgrade();

@@ -37,7 +37,8 @@ impl Retired {
     fn visit(&self, most: usize) {
         let count = lock(&self.0).len().min(most);
         for _ in 0..count {
-            let Some(entry) = lock(&self.0).pop_front() else { return };
+            let Some(mut entry) = lock(&self.0).pop_front() else { return };
+            entry.0.retry_marker();
             if !entry.0.has_ended() {
                 lock(&self.0).push_back(entry);
             }

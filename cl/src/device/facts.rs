@@ -1,7 +1,7 @@
 //! The limits and habits of a device that checks and fast paths need, read once.
 
 use super::{Handle, ask};
-use crate::{Platform, Result, Version, flags::DeviceType};
+use crate::{Platform, Result, Version, error::optional, flags::DeviceType};
 
 #[derive(Debug)]
 pub(crate) struct Facts {
@@ -42,6 +42,11 @@ pub(crate) struct Facts {
     pub(crate) cannot_record_samplers: bool,
     /// The linker, too, must be told to keep kernels' signatures.
     pub(crate) link_drops_signatures: bool,
+    /// Its queues do not keep their sub-device alive, yet use it when its own threads free them.
+    pub(crate) uses_released_sub_devices: bool,
+    /// A thread of the driver's that is the last to let go of an out-of-order queue waits for itself
+    /// for ever. `clFinish` waits for those threads, and a marker does not.
+    pub(crate) late_release_hangs: bool,
 }
 
 impl Facts {
@@ -69,11 +74,13 @@ impl Facts {
             non_uniform_groups: match version.major() {
                 ..=1 => false,
                 2 => true,
-                3.. => ask!(device, CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT).unwrap_or(false),
+                3.. => {
+                    optional(ask!(device, CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT))? == Some(true)
+                }
             },
             images: ask!(device, CL_DEVICE_IMAGE_SUPPORT)?,
             discrete: !kind.contains(DeviceType::CPU)
-                && !ask!(device, CL_DEVICE_HOST_UNIFIED_MEMORY).unwrap_or(false),
+                && optional(ask!(device, CL_DEVICE_HOST_UNIFIED_MEMORY))? != Some(true),
             wait_spins: driver.starts_with("NVIDIA"),
             pointer_arguments_stick: driver.starts_with("NVIDIA"),
             finish_skips_flushed: driver == "rusticl",
@@ -87,6 +94,8 @@ impl Facts {
             #[cfg(feature = "beta")]
             cannot_record_samplers: pocl,
             link_drops_signatures: pocl,
+            uses_released_sub_devices: pocl,
+            late_release_hangs: driver == "Intel(R) OpenCL",
         })
     }
 }

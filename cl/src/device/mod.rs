@@ -19,6 +19,7 @@ pub use timer::Timers;
 
 use crate::{
     Error, Extension, Platform, Result, Version,
+    error::optional,
     info::{self, NameVersion},
     library,
     support::{self, Support},
@@ -145,7 +146,7 @@ impl Device {
         library::load()?;
         let mut handle = Handle { raw, counted: false };
         let platform: Platform = ask!(handle, CL_DEVICE_PLATFORM)?;
-        let roots = platform.root_devices().unwrap_or_default();
+        let roots = optional(platform.root_devices())?.unwrap_or_default();
         if let Some(root) = roots.iter().find(|root| root.raw() == raw) {
             return Ok(root.clone());
         }
@@ -167,7 +168,7 @@ impl Device {
         let reported = support::reported_version(&version_string);
         let names: String = ask!(handle, CL_DEVICE_EXTENSIONS)?;
         let mut extensions =
-            support::offers(reported, &names, || ask!(handle, CL_DEVICE_EXTENSIONS_WITH_VERSION));
+            support::offers(reported, &names, || ask!(handle, CL_DEVICE_EXTENSIONS_WITH_VERSION))?;
         for offer in platform.offered_extensions() {
             if !extensions.iter().any(|own| own.name == offer.name) {
                 extensions.push(offer.clone());
@@ -192,6 +193,10 @@ impl Device {
     #[inline]
     pub(crate) fn facts(&self) -> &Facts {
         &self.0.facts
+    }
+
+    pub(crate) fn is_sub_device(&self) -> bool {
+        self.0.handle.counted
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::ask;
-use crate::{Device, Extension, Result, support::Requirement, sys};
+use crate::{Device, Extension, Result, error::optional, support::Requirement, sys};
 
 // NVIDIA's driver answers these, though the registry does not list them.
 const PCI_BUS_ID_NV: sys::cl_device_info = 0x4008;
@@ -49,7 +49,8 @@ impl Device {
         } else if self.supports(NVIDIA) {
             let slot: u32 = handle.ask("CL_DEVICE_PCI_SLOT_ID_NV", PCI_SLOT_ID_NV)?;
             Ok(PciAddress {
-                domain: handle.ask("CL_DEVICE_PCI_DOMAIN_ID_NV", PCI_DOMAIN_ID_NV).unwrap_or(0),
+                domain: optional(handle.ask("CL_DEVICE_PCI_DOMAIN_ID_NV", PCI_DOMAIN_ID_NV))?
+                    .unwrap_or(0),
                 bus: handle.ask("CL_DEVICE_PCI_BUS_ID_NV", PCI_BUS_ID_NV)?,
                 device: slot >> 3,
                 function: slot & 7,

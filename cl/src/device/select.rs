@@ -3,8 +3,8 @@
 use std::fmt::{self, Write};
 
 use crate::{
-    Device, Error, ErrorKind, Extension, Platform, Result, Version, flags::DeviceType, settings,
-    sys,
+    Device, Error, ErrorKind, Extension, Platform, Result, Version, error::optional,
+    flags::DeviceType, settings, sys,
 };
 
 const KINDS: [(&str, DeviceType); 4] = [
@@ -17,8 +17,12 @@ const KINDS: [(&str, DeviceType); 4] = [
 impl Device {
     /// The devices of all platforms. A platform that fails does not hide the others' devices.
     pub fn all() -> Result<Vec<Self>> {
-        let platforms = Platform::all()?;
-        Ok(platforms.iter().flat_map(Platform::root_devices).flatten().cloned().collect())
+        let lists: Vec<_> = Platform::all()?.iter().map(Platform::root_devices).collect();
+        let devices: Vec<_> = lists.iter().flatten().copied().flatten().cloned().collect();
+        match lists.into_iter().filter_map(Result::err).find(Error::is_shortage) {
+            Some(shortage) if devices.is_empty() => Err(shortage),
+            _ => Ok(devices),
+        }
     }
 
     /// The most capable usable device: a GPU before a CPU, whatever the platforms' order.
@@ -99,9 +103,15 @@ impl DeviceFilter {
     fn choose(&self, selector: Option<&str>, origin: &str) -> Result<Device> {
         let devices = Device::all()?;
         let named = selector.map_or_else(|| devices.iter().collect(), |s| select(&devices, s));
-        let usable = named.into_iter().filter(|d| self.matches(d) && is_available(d));
+        let mut usable = vec![];
+        for device in named {
+            if self.matches(device) && is_available(device)? {
+                usable.push((capability(device)?, device));
+            }
+        }
         // Reversed, so that the first of equals wins.
-        usable.rev().max_by_key(|device| capability(device)).cloned().ok_or_else(|| {
+        let best = usable.into_iter().rev().max_by_key(|&(capability, _)| capability);
+        best.map(|(_, device)| device.clone()).ok_or_else(|| {
             let selector = selector.map(|selector| format!("{origin}{selector:?}"));
             let wanted: Vec<_> = selector.into_iter().chain(self.conditions()).collect();
             not_found(&devices, &wanted)
@@ -131,12 +141,12 @@ fn select<'a>(devices: &'a [Device], selector: &str) -> Vec<&'a Device> {
     }
 }
 
-fn is_available(device: &Device) -> bool {
-    device.available().unwrap_or(false)
+fn is_available(device: &Device) -> Result<bool> {
+    Ok(optional(device.available())? == Some(true))
 }
 
 /// A key that is greater for the device that most programs would rather have.
-fn capability(device: &Device) -> impl Ord {
+fn capability(device: &Device) -> Result<impl Ord + Copy> {
     let facts = device.facts();
     let is = |kind| facts.kind.contains(kind);
     let class = match (is(DeviceType::GPU), is(DeviceType::CPU)) {
@@ -148,10 +158,10 @@ fn capability(device: &Device) -> impl Ord {
         _ => 0,
     };
     let compiles =
-        device.version() >= Version::V1_2 && device.compiler_available().unwrap_or(false);
-    let units = u64::from(device.max_compute_units().unwrap_or(0));
-    let clock = u64::from(device.max_clock_frequency().unwrap_or(0).max(1));
-    (compiles, class, units * clock, facts.global_mem)
+        device.version() >= Version::V1_2 && optional(device.compiler_available())? == Some(true);
+    let units = u64::from(optional(device.max_compute_units())?.unwrap_or(0));
+    let clock = u64::from(optional(device.max_clock_frequency())?.unwrap_or(0).max(1));
+    Ok((compiles, class, units * clock, facts.global_mem))
 }
 
 fn kind_names(kind: DeviceType) -> impl fmt::Display {
@@ -169,7 +179,7 @@ fn not_found(devices: &[Device], wanted: &[String]) -> Error {
     for (index, device) in devices.iter().enumerate() {
         let (kinds, platform) = (kind_names(device.facts().kind), device.platform());
         let version = device.version();
-        let state = if is_available(device) { "" } else { ", unavailable" };
+        let state = if is_available(device).unwrap_or(false) { "" } else { ", unavailable" };
         _ = write!(text, "\n  {index}: {device} ({kinds}, OpenCL {version}, {platform}{state})");
     }
     for platform in Platform::all().unwrap_or_default() {

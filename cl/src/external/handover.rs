@@ -40,6 +40,8 @@ impl Command for Handover<'_> {
         if !memory.writes || memory.span.bytes != allocation.bytes {
             return refuse("imported memory is acquired and released whole, and as `&mut`");
         }
+        // After a failure, whose turn it is would be the wrong thing to complain of.
+        submission.queue().context().state().check()?;
         // Keeps views and other threads' replays out while the memory changes hands.
         let _alone = Mark::place(allocation, Viewing::Writes)?;
         match allocation.acquired() {

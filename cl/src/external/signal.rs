@@ -38,6 +38,8 @@ impl SemaphoreCommand<'_> {
 
     fn check(&self, queue: &Queue, signalled: Option<bool>) -> Result<()> {
         queue.context().check_member("the semaphore", self.semaphore.context())?;
+        // After a failure, whose turn it is would be the wrong thing to complain of.
+        queue.context().state().check()?;
         let problem = if queue.device() != self.semaphore.device() {
             "the semaphore was made for another device than the queue's"
         } else if signalled != Some(self.signals) {
@@ -88,8 +90,8 @@ impl Command for SemaphoreCommand<'_> {
             (state.signalled, state.last) = (Some(self.signals), Some(event.clone()));
         }
         if self.signals {
-            // Another API cannot flush this queue.
-            return queue.state().flush();
+            // Another API cannot flush this queue, and the signal cannot be taken back.
+            return queue.state().flush().map_err(|error| queue.context().state().poison(error));
         }
         if !in_order {
             submission.wait_for([event]);

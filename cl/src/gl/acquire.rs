@@ -75,15 +75,18 @@ impl Command for GlHandover {
 
     fn issue(self, submission: &mut Submission<'_>) -> Result<()> {
         submission.queue().support().require(&SHARING)?;
+        // After a failure, whose turn it is would be the wrong thing to complain of.
+        submission.queue().context().state().check()?;
         if self.objects.is_empty() {
             return Ok(());
         }
         let mut started = 0;
         let result = self.objects.iter().try_for_each(|object| {
             let diagnosis = "this memory is not shared with OpenGL";
-            object
-                .gl_object()
-                .map_err(|error| error.explain(ErrorKind::InvalidInput, diagnosis))?;
+            object.gl_object().map_err(|error| match error.is_shortage() {
+                true => error,
+                false => error.explain(ErrorKind::InvalidInput, diagnosis),
+            })?;
             object.allocation.start_handover(self.to_opengl).map(|()| started += 1)
         });
         let result = result.and_then(|()| self.enqueue(submission));

@@ -54,10 +54,10 @@ pub type AnyImage = Image<AnyPixel>;
 
 #[derive(Debug)]
 pub(crate) struct Untyped {
+    /// The buffer that it was made over. It is dropped first, so that `object` has the last word.
+    buffer: Option<Arc<Allocation>>,
     pub(crate) object: MemObject,
     pub(crate) description: Description,
-    /// The buffer that it was made over.
-    buffer: Option<Arc<Allocation>>,
 }
 
 impl<P> Image<P> {

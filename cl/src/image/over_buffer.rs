@@ -58,7 +58,7 @@ impl Plan<'_> {
         // Reusing the buffer would change an image whose handle was given out.
         buffer.expose();
         buffer.check_unshared()?;
-        let backing = Backing::Deferred(Box::new((object, Arc::clone(buffer))));
+        let backing = Backing::Over(object, Arc::clone(buffer));
         let allocation = Allocation::new(context, address, bytes, flags, backing);
         buffer.swap_records(&allocation);
         let buffer = Some(Arc::clone(buffer));

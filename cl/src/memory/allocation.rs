@@ -43,6 +43,9 @@ pub(crate) enum Backing {
     Reusable(Owned<sys::_cl_mem>),
     /// The value is dropped once the commands that use the memory have ended.
     Deferred(Box<dyn Send + Sync>),
+    /// An object over another allocation. That is not `Deferred`, since it holds the context, which
+    /// would then keep itself alive.
+    Over(Owned<sys::_cl_mem>, Arc<Allocation>),
 }
 
 impl Allocation {
@@ -202,6 +205,13 @@ impl Drop for Allocation {
             Some(Backing::Reusable(object) | Backing::Object(object)) => drop(object),
             Some(Backing::Deferred(memory)) => {
                 self.context.retire(record.outstanding(true), memory)
+            }
+            Some(Backing::Over(object, below)) => {
+                drop(object);
+                // Unless it was taken back, it goes too, and has to know of the work in flight.
+                if let Some(mut below) = Arc::into_inner(below) {
+                    below.record = Mutex::new(record);
+                }
             }
             None => {}
         }

@@ -31,6 +31,13 @@ impl Outstanding {
         }
     }
 
+    /// Asks again for a marker that was refused, without which the work never counts as ended.
+    pub(crate) fn retry_marker(&mut self) {
+        if let Some((queue, _)) = &self.unmarked {
+            *self = Self::on(queue);
+        }
+    }
+
     pub(super) fn only_event(&self) -> Option<Event> {
         self.events.first().cloned()
     }

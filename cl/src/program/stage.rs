@@ -8,6 +8,7 @@ use std::{
 use super::{Binary, options::KEEP_SIGNATURES, source::Origins, target::Target};
 use crate::{
     BuildLog, Context, Device, Error, ErrorCode, ErrorKind, Result, Version,
+    error::optional,
     handle::{self, Owned},
     info::{self, Reply},
     support::Requirement,
@@ -41,10 +42,13 @@ impl Stage {
         };
         let origins = Origins::default();
         let mut stage = Self { handle, context, devices: vec![], logs: vec![], origins };
-        let built = stage.context.devices().iter().filter(|device| stage.is_built_for(device));
-        stage.devices = built.cloned().collect();
+        for device in stage.context.devices() {
+            if stage.is_built_for(device)? {
+                stage.devices.push(device.clone());
+            }
+        }
         stage.logs = stage.target().empty_logs();
-        stage.read_logs();
+        stage.read_logs()?;
         Ok(stage)
     }
 
@@ -153,9 +157,9 @@ impl Stage {
         Ok(all.filter(|binary| !binary.bytes.is_empty()).collect())
     }
 
-    pub(super) fn is_built_for(&self, device: &Device) -> bool {
+    pub(super) fn is_built_for(&self, device: &Device) -> Result<bool> {
         let status = self.ask_build::<cl_int>(device, sys::CL_PROGRAM_BUILD_STATUS);
-        status.is_ok_and(|status| status == sys::CL_BUILD_SUCCESS)
+        Ok(optional(status)? == Some(sys::CL_BUILD_SUCCESS))
     }
 
     #[inline]
@@ -173,18 +177,26 @@ impl Stage {
         status: cl_int,
         options: &CStr,
     ) -> Result<Self> {
-        self.read_logs();
-        match status {
-            sys::CL_SUCCESS => Ok(self),
-            _ => Err(failure(function, status, options, self.logs)),
+        let read = self.read_logs();
+        if status == sys::CL_SUCCESS {
+            return read.map(|()| self);
         }
+        let error = failure(function, status, options, self.logs);
+        Err(match read {
+            Ok(()) => error,
+            Err(unread) => error.followed_by(format!("; the log is missing: {unread}")),
+        })
     }
 
-    fn read_logs(&mut self) {
+    fn read_logs(&mut self) -> Result<()> {
         for index in 0..self.devices.len() {
             let text = self.ask_build::<String>(&self.devices[index], sys::CL_PROGRAM_BUILD_LOG);
-            append(&mut self.logs[index], &self.origins.restore(&text.unwrap_or_default()));
+            append(
+                &mut self.logs[index],
+                &self.origins.restore(&optional(text)?.unwrap_or_default()),
+            );
         }
+        Ok(())
     }
 
     fn ask<T: Reply>(&self, name: &'static str, query: sys::cl_program_info) -> Result<T> {
@@ -222,7 +234,7 @@ pub(super) fn failure(
 ) -> Error {
     let error = Error::driver(function, status).with_build_logs(logs);
     let why = match status {
-        sys::CL_OUT_OF_HOST_MEMORY => return error,
+        _ if error.is_shortage() => return error,
         sys::CL_INVALID_BUILD_OPTIONS
         | sys::CL_INVALID_COMPILER_OPTIONS
         | sys::CL_INVALID_LINKER_OPTIONS => &format!("the driver refused the options {options:?}"),

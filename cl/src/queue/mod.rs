@@ -210,6 +210,7 @@ unsafe fn inspect(
         let device = crate::info::get(FUNCTION, "CL_QUEUE_DEVICE", ask(sys::CL_QUEUE_DEVICE))?;
         let properties =
             crate::info::get(FUNCTION, "CL_QUEUE_PROPERTIES", ask(sys::CL_QUEUE_PROPERTIES))?;
+        context.keep_to_the_end(&device)?;
         let handle = Owned::retain(raw, context.state())?;
         Ok((context, handle, device, properties))
     }
@@ -220,13 +221,26 @@ impl Drop for UserHandle {
     fn drop(&mut self) {
         let work = Outstanding::on(&self.state);
         if work.may_be_held() {
-            self.context.retire(work, ());
+            self.context.retire(work, Farewell(Arc::clone(&self.state)));
         } else {
             work.settle();
+            drop(Farewell(Arc::clone(&self.state)));
             self.context.sweep();
         }
         self.context.pool().forget(&self.state);
         trace::collect();
+    }
+}
+
+/// Dropped once a queue's last work has ended. It waits for the driver's threads to let go of it.
+struct Farewell(Arc<QueueState>);
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        let queue = &self.0;
+        if !queue.in_order && queue.device.facts().late_release_hangs && !queue.may_be_held() {
+            queue.drain();
+        }
     }
 }
 

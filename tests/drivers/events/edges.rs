@@ -91,3 +91,35 @@ fn a_thread_panics_with_a_user_event_open() -> cl::Result<()> {
     assert!(panicked.join().is_err() && receive(&outcomes).is_err());
     Ok(())
 }
+
+#[test]
+fn an_out_of_order_queue_can_be_dropped_while_the_driver_still_has_a_hand_on_it() {
+    /// Keeps the driver's thread in a command that has completed.
+    extern "system" fn linger(_: cl::sys::cl_event, _: i32, _: *mut std::ffi::c_void) {
+        thread::sleep(Duration::from_millis(3));
+    }
+    require!(Driver::current() == Driver::Intel, "a fault of Intel's");
+    Child::new().run(|| {
+        let plain = queue();
+
+        // Each round could cost the driver a thread.
+        for _ in 0..64 {
+            let builder = Queue::builder(plain.context(), plain.device());
+            let queue = builder.out_of_order(true).build()?;
+            let go = cl::UserEvent::new(plain.context())?;
+            let copy = queue.upload(&[7u8])?;
+            // SAFETY: `go` ends at once, and the callback touches nothing.
+            let read = unsafe {
+                let command = cmd::download(&copy).after([go.as_event()]);
+                let (read, none) = (queue.enqueue(command)?, std::ptr::null_mut());
+                cl::sys::clSetEventCallback(read.event().as_raw(), 0, Some(linger), none);
+                read
+            };
+            go.complete()?;
+            assert!(read.event().wait_timeout(Duration::from_secs(20))?);
+            assert_eq!(read.wait()?, [7]);
+        }
+
+        Ok(())
+    });
+}

@@ -5,6 +5,7 @@ use std::{env, ffi::CStr};
 use super::fields::Writer;
 use crate::{
     Device,
+    error::optional,
     program::{includes, source::Source},
 };
 
@@ -43,8 +44,8 @@ pub(super) fn fixed(devices: &[Device], source: &Source, options: [&CStr; 2]) ->
         key.bytes(device.driver_version().ok()?);
         key.bytes(device.extensions().ok()?.join(" "));
         // Machines that share a home folder may have different processors of the same name.
-        key.bytes(device.uuid().unwrap_or_default());
-        key.bytes(device.driver_uuid().unwrap_or_default());
+        key.bytes(optional(device.uuid()).ok()?.unwrap_or_default());
+        key.bytes(optional(device.driver_uuid()).ok()?.unwrap_or_default());
     }
     let mut variables: Vec<_> = env::vars_os()
         .filter(|(name, _)| {
