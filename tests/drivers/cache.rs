@@ -202,6 +202,40 @@ fn processes_and_threads_share_a_folder() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_process_that_is_killed_while_it_writes_leaves_no_entry() {
+    use std::os::unix::process::ExitStatusExt;
+
+    const WRITTEN: u64 = 1000;
+    require!(is_cached_for(), "the cache is not used for this driver");
+    let folder = tempfile::tempdir().unwrap();
+    let child = || Child::new().env("OPENCL_CACHE", folder.path());
+    let victim = child().spawn(|| {
+        let queue = queue();
+        // The system kills a process at the very byte that would make a file too large.
+        for (resource, most) in [(libc::RLIMIT_CORE, 0), (libc::RLIMIT_FSIZE, WRITTEN)] {
+            let limit = libc::rlimit { rlim_cur: most, rlim_max: most };
+            // SAFETY: the limit is valid, and so is the default action for a signal.
+            unsafe {
+                libc::signal(libc::SIGXFSZ, libc::SIG_DFL);
+                assert_eq!(libc::setrlimit(resource, &limit), 0);
+            }
+        }
+        seven(&queue).map(drop)
+    });
+    if let Some(ended) = victim.wait() {
+        assert_eq!(ended.status.signal(), Some(libc::SIGXFSZ), "{ended:?}");
+        let [torn] = &files(folder.path())[..] else { panic!("{:?}", files(folder.path())) };
+        assert_eq!(fs::metadata(torn).unwrap().len(), WRITTEN);
+        assert_ne!(torn.extension().unwrap(), "clbin");
+    }
+    child().run(|| {
+        assert_eq!((seven(&queue())?, seven(&queue())?), ((false, 7), (true, 7)));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_cache_that_is_off_or_unwritable_only_costs_time() {
     let (home, file) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
     require!(is_cached_for(), "the cache is not used for this driver");

@@ -99,6 +99,37 @@ impl Checker {
         *self.current.lock().unwrap() = None;
         assert_eq!(self.shim.take_misuses(), [""; 0], "{name}");
     }
+
+    /// For a function that asks `queries` on its way to something else. It passes a refusal on,
+    /// survives any reply, and works again afterwards. Queries for `handles` get only zeros.
+    fn reader<T: Debug>(
+        &mut self,
+        handles: &[u32],
+        queries: &[u32],
+        read: impl Fn() -> cl::Result<T>,
+    ) {
+        let right = format!("{:?}", read().unwrap());
+        for &query in handles.iter().chain(queries) {
+            println!("{query:#x}");
+            let ask = |reply: Reply| {
+                *self.current.lock().unwrap() = Some((query, reply));
+                read()
+            };
+            let error = ask(Err(sys::CL_OUT_OF_RESOURCES)).unwrap_err();
+            assert_eq!(error.code(), Some(cl::ErrorCode::OUT_OF_RESOURCES), "{error}");
+            for mut bytes in replies(&mut self.rng) {
+                if handles.contains(&query) {
+                    bytes.fill(0);
+                    assert!(ask(Ok(bytes)).is_err());
+                } else {
+                    // Showing the result uses what was read.
+                    _ = format!("{:?}", ask(Ok(bytes)));
+                }
+            }
+            *self.current.lock().unwrap() = None;
+            assert_eq!(format!("{:?}", read().unwrap()), right);
+        }
+    }
 }
 
 fn replies(rng: &mut fastrand::Rng) -> Vec<Vec<u8>> {
@@ -182,6 +213,129 @@ fn programs_and_kernels() {
         clGetKernelInfo!(checker, kernel);
         clGetKernelWorkGroupInfo!(checker, kernel, device);
         clGetKernelSubGroupInfo!(checker, kernel, device);
+        Ok(())
+    });
+}
+
+/// Runs `body` on a kernel whose program is not from the cache, which would answer for the driver.
+fn with_kernel(body: impl FnOnce(Checker, &cl::Queue, cl::Kernel) -> cl::Result<()>) {
+    shim::Setup::default().child(cl_tests::Child::new().env("OPENCL_CACHE", "off")).run(|shim| {
+        let checker = Checker::new(shim);
+        // The choice of a local size is then ours, and rests on the kernel's limits.
+        shim.pose_as(1, 2);
+        shim.hide_extension("cl_khr_suggested_local_work_size");
+        let queue = queue();
+        let builder = Program::builder(queue.context()).standard(cl::Version::V1_2);
+        let program = builder.source("kernel void nothing(int x) {}").build()?;
+        body(checker, &queue, program.kernel("nothing")?)
+    });
+}
+
+#[test]
+fn a_kernels_attributes_and_parameters() {
+    with_kernel(|mut checker, _, kernel| {
+        const ARG: &str = "clGetKernelArgInfo";
+        let attributes = || kernel.attributes();
+        checker.getter("clGetKernelInfo", sys::CL_KERNEL_ATTRIBUTES, "String", attributes);
+        checker.getter(ARG, sys::CL_KERNEL_ARG_NAME, "String", || kernel.arg_name(0));
+        checker.getter(ARG, sys::CL_KERNEL_ARG_TYPE_NAME, "String", || kernel.arg_type_name(0));
+        let address = || kernel.arg_address_qualifier(0).map(|value| value.raw());
+        checker.getter(ARG, sys::CL_KERNEL_ARG_ADDRESS_QUALIFIER, "u32", address);
+        let access = || kernel.arg_access_qualifier(0).map(|value| value.raw());
+        checker.getter(ARG, sys::CL_KERNEL_ARG_ACCESS_QUALIFIER, "u32", access);
+        let qualifiers = || kernel.arg_type_qualifier(0).map(|value| value.bits());
+        checker.getter(ARG, sys::CL_KERNEL_ARG_TYPE_QUALIFIER, "u64", qualifiers);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_new_kernels_signature_and_limits() {
+    with_kernel(|mut checker, queue, kernel| {
+        let queries = [
+            sys::CL_KERNEL_FUNCTION_NAME,
+            sys::CL_KERNEL_NUM_ARGS,
+            sys::CL_KERNEL_ARG_NAME,
+            sys::CL_KERNEL_ARG_TYPE_NAME,
+            sys::CL_KERNEL_ARG_ADDRESS_QUALIFIER,
+            sys::CL_KERNEL_ARG_ACCESS_QUALIFIER,
+            sys::CL_KERNEL_ARG_TYPE_QUALIFIER,
+            sys::CL_KERNEL_WORK_GROUP_SIZE,
+            sys::CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+            sys::CL_KERNEL_LOCAL_MEM_SIZE,
+            sys::CL_PROGRAM_BUILD_STATUS,
+            sys::CL_PROGRAM_BUILD_LOG,
+        ];
+        checker.reader(&[sys::CL_KERNEL_PROGRAM, sys::CL_PROGRAM_CONTEXT], &queries, || {
+            // SAFETY: the kernel is alive, and is never launched. Adopting it reads all anew.
+            let kernel = unsafe { cl::Kernel::retain_raw(kernel.as_raw()) }?;
+            Ok((kernel.signature(), kernel.suggest_local_size(queue, 64, (1i32,))?))
+        });
+        Ok(())
+    });
+}
+
+#[test]
+fn adopted_memory() {
+    shim::run(|shim| {
+        let (mut checker, queue) = (Checker::new(shim), queue());
+        let buffer = queue.upload(&[1u32; 4])?;
+        let queries = [sys::CL_MEM_TYPE, sys::CL_MEM_SIZE, sys::CL_MEM_FLAGS];
+        // SAFETY: the buffer is alive, and no command uses the result.
+        let adopt = || unsafe { cl::Buffer::<u32>::retain_raw(buffer.as_raw()) };
+        checker.reader(&[sys::CL_MEM_CONTEXT], &queries, adopt);
+
+        let image = supported!(Image::<Rgba<f32>>::builder(&queue, [2, 2]).upload(&[[0.0; 4]; 4]));
+        let queries = [
+            sys::CL_MEM_TYPE,
+            sys::CL_IMAGE_WIDTH,
+            sys::CL_IMAGE_HEIGHT,
+            sys::CL_IMAGE_FORMAT,
+            sys::CL_IMAGE_ELEMENT_SIZE,
+            sys::CL_IMAGE_NUM_MIP_LEVELS,
+            sys::CL_IMAGE_NUM_SAMPLES,
+        ];
+        // SAFETY: as above.
+        checker.reader(&[], &queries, || unsafe { Image::<Rgba<f32>>::retain_raw(image.as_raw()) });
+        Ok(())
+    });
+}
+
+#[test]
+fn adopted_contexts_and_queues() {
+    shim::run(|shim| {
+        let (mut checker, device) = (Checker::new(shim), cl::Device::auto()?.as_raw());
+        let (none, status) = (std::ptr::null_mut(), std::ptr::null_mut());
+        // SAFETY: the handles are valid until they are released, and nothing is enqueued.
+        unsafe {
+            let context = sys::clCreateContext(std::ptr::null(), 1, &device, None, none, status);
+            let queue = sys::clCreateCommandQueue(context, device, 0, status);
+            let handles = [sys::CL_CONTEXT_DEVICES, sys::CL_QUEUE_CONTEXT, sys::CL_QUEUE_DEVICE];
+            checker.reader(&handles, &[sys::CL_QUEUE_PROPERTIES], || cl::Queue::retain_raw(queue));
+            sys::clReleaseCommandQueue(queue);
+            sys::clReleaseContext(context);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_profile() {
+    shim::run(|shim| {
+        let (mut checker, plain) = (Checker::new(shim), queue());
+        let queue = cl::Queue::builder(plain.context(), plain.device()).profiling(true).build()?;
+        let event = queue.enqueue(cl::cmd::fill(&mut queue.zeros::<u8>(4)?, 1))?;
+        // Oclgrind lacks the query that the pose promises.
+        shim.edit_reply(sys::CL_PROFILING_COMMAND_COMPLETE, |reply| match reply {
+            Err(sys::CL_INVALID_VALUE) => Ok(vec![0; 8]),
+            reply => reply,
+        });
+        let queries =
+            Vec::from_iter(sys::CL_PROFILING_COMMAND_QUEUED..=sys::CL_PROFILING_COMMAND_COMPLETE);
+        checker.reader(&[], &queries, || {
+            let times = event.profile()?;
+            Ok([times.queue_time(), times.submit_time(), times.run_time(), times.total_time()])
+        });
         Ok(())
     });
 }
