@@ -27,7 +27,7 @@ use cl_tests::{
 type Taken = Arc<Mutex<Vec<RawFd>>>;
 
 /// A descriptor, and a way to tell whether it is still open.
-fn descriptor() -> (OwnedFd, impl FnMut() -> bool) {
+pub fn descriptor() -> (OwnedFd, impl FnMut() -> bool) {
     let (ours, mut peer) = UnixStream::pair().unwrap();
     peer.set_nonblocking(true).unwrap();
     (ours.into(), move || peer.read(&mut [0]).is_err())
@@ -78,6 +78,21 @@ pub fn offer_semaphores(shim: Shim) -> Taken {
     shim.replace(|_: functions::clReleaseSemaphoreKHR| sys::CL_SUCCESS);
     as_markers!(shim: clEnqueueSignalSemaphoresKHR, clEnqueueWaitSemaphoresKHR);
     taken
+}
+
+pub fn offer_external_memory(shim: Shim) {
+    shim.add_extension("cl_khr_external_memory", [1, 0, 0]);
+    let offered = Memory::DMA_BUF.raw().to_ne_bytes();
+    shim.reply(sys::CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR, offered);
+    // SAFETY: the list is one property, whose descriptor the driver may close.
+    shim.replace(move |call: functions::clCreateBufferWithProperties| unsafe {
+        let [kind, fd, end] = *call.properties.cast::<[u64; 3]>();
+        assert_eq!((kind, end), (Memory::DMA_BUF.raw().into(), 0));
+        drop(OwnedFd::from_raw_fd(fd as RawFd));
+        let (host, status) = (call.host_ptr, call.errcode_ret);
+        shim.unseen(|| sys::clCreateBuffer(call.context, call.flags, call.size, host, status))
+    });
+    as_markers!(shim: clEnqueueAcquireExternalMemObjectsKHR, clEnqueueReleaseExternalMemObjectsKHR);
 }
 
 #[test]
@@ -191,18 +206,7 @@ fn a_sync_file_is_one_signal() {
 #[test]
 fn imported_memory_is_usable_only_while_it_is_acquired() {
     shim::run(|&shim| {
-        shim.add_extension("cl_khr_external_memory", [1, 0, 0]);
-        let offered = Memory::DMA_BUF.raw().to_ne_bytes();
-        shim.reply(sys::CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR, offered);
-        // SAFETY: the list is one property, whose descriptor the driver may close.
-        shim.replace(move |call: functions::clCreateBufferWithProperties| unsafe {
-            let [kind, fd, end] = *call.properties.cast::<[u64; 3]>();
-            assert_eq!((kind, end), (Memory::DMA_BUF.raw().into(), 0));
-            drop(OwnedFd::from_raw_fd(fd as RawFd));
-            let (host, status) = (call.host_ptr, call.errcode_ret);
-            shim.unseen(|| sys::clCreateBuffer(call.context, call.flags, call.size, host, status))
-        });
-        as_markers!(shim: clEnqueueAcquireExternalMemObjectsKHR, clEnqueueReleaseExternalMemObjectsKHR);
+        offer_external_memory(shim);
         let queue = queue();
         require!(queue.device().version() >= cl::Version::V3_0, "external memory needs OpenCL 3.0");
         // SAFETY: the driver makes a plain buffer, which is filled before it is read.

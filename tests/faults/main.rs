@@ -20,5 +20,7 @@ mod programs;
 mod queries;
 mod replay;
 mod shared_memory;
+mod shortages;
 mod staging;
+mod sweep;
 mod the_shim;

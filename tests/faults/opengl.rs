@@ -15,11 +15,11 @@ use cl_tests::{
     shim::{self, Shim, functions},
 };
 
-const GL_TEXTURE_2D: u32 = 0x0DE1;
+pub const GL_TEXTURE_2D: u32 = 0x0DE1;
 const RW: KernelAccess = KernelAccess::ReadWrite;
 
 #[derive(Default)]
-struct FakeGl {
+pub struct FakeGl {
     /// The kind and name of each shared object, by its handle.
     objects: HashMap<usize, (u32, u32)>,
     /// The properties of the last context, and each acquire and release with its objects' names.
@@ -29,7 +29,7 @@ struct FakeGl {
 }
 
 /// Each object holds 16 bytes, which are all its name.
-fn pose(shim: &Shim) -> Arc<Mutex<FakeGl>> {
+pub fn pose(shim: &Shim) -> Arc<Mutex<FakeGl>> {
     shim.add_extension("cl_khr_gl_sharing", [1, 0, 0]);
     let (shim, fake) = (*shim, Arc::new(Mutex::new(FakeGl::default())));
 
@@ -119,7 +119,7 @@ fn handle(number: usize) -> *mut std::ffi::c_void {
     ptr::without_provenance_mut(number)
 }
 
-fn shared_queue() -> cl::Result<Queue> {
+pub fn shared_queue() -> cl::Result<Queue> {
     let device = Device::auto()?;
     // SAFETY: the stand-in never looks at the handles.
     let gl = unsafe { GlContext::egl(handle(1), handle(2)) };

@@ -11,15 +11,20 @@ use cl_tests::{
 
 const MOST_STAGING: u64 = 44 << 20;
 
+/// NVIDIA's waits are polled.
+pub fn pose_as_discrete(shim: &Shim, nvidia: bool) {
+    shim.reply(sys::CL_DEVICE_TYPE, sys::CL_DEVICE_TYPE_GPU.to_ne_bytes());
+    shim.reply(sys::CL_DEVICE_HOST_UNIFIED_MEMORY, 0u32.to_ne_bytes());
+    if nvidia {
+        shim.reply(sys::CL_PLATFORM_NAME, "NVIDIA CUDA\0");
+    }
+}
+
 /// Runs `body` on a discrete device, and again on one whose waits are polled.
 fn on_discrete(body: impl Fn(&Shim, Queue) -> cl::Result<()>) {
     for nvidia in [false, true] {
         shim::run(|shim| {
-            shim.reply(sys::CL_DEVICE_TYPE, sys::CL_DEVICE_TYPE_GPU.to_ne_bytes());
-            shim.reply(sys::CL_DEVICE_HOST_UNIFIED_MEMORY, 0u32.to_ne_bytes());
-            if nvidia {
-                shim.reply(sys::CL_PLATFORM_NAME, "NVIDIA CUDA\0");
-            }
+            pose_as_discrete(shim, nvidia);
             let queue = queue();
             // Spares would count as staging memory.
             queue.context().set_pool_limit(0);

@@ -1,0 +1,84 @@
+//! Launches, and recordings of them.
+
+use cl::{CommandBuffer, Recording, Result, prelude::*, svm::CoarseSvm, usm::DeviceUsm};
+
+use super::{both_orders, in_order};
+
+const SOURCE: &str = "kernel void add(global uint *x, uint n, local uint *room) {
+    *room = n;
+    *x += *room;
+}";
+
+const INDIRECT: &str = "kernel void add(ulong address) { *(global uint *)address += 1; }";
+
+const ROOM: Local<u32> = Local::new(1);
+
+#[test]
+fn launches() {
+    in_order().run_with_program(SOURCE, |queue, program| {
+        let add = again!(program.kernel("add"));
+        let start = again!(queue.device().mem_base_addr_align()) as usize / 32;
+        let (mut x, mut y) = (again!(queue.zeros::<u32>(start + 1)), again!(queue.zeros::<u32>(1)));
+        let range = again!(add.suggest_local_size(queue, 1, (&mut y, 0u32, ROOM)));
+        let copy = again!(add.duplicate());
+        // SAFETY: one work-item, which writes one element.
+        unsafe {
+            // Each differs from the last in some arguments, which are then set again.
+            again!(queue.launch(&add, range, (&mut x, 1u32, ROOM)));
+            again!(queue.launch(&add, 1, (&mut y, 10u32, ROOM)));
+            again!(queue.launch(&add, 1, (x.slice_mut(start..)?, 10u32, ROOM)));
+            again!(queue.enqueue(cmd::task(&copy, (&mut x, 100u32, ROOM))));
+        }
+        let x = again!(queue.download(&x));
+        assert_eq!([x[0], x[start], again!(queue.download(&y))[0]], [101, 10, 10]);
+        Ok(())
+    });
+}
+
+#[test]
+fn memory_that_is_reached_indirectly() {
+    in_order().run_with_program(INDIRECT, |queue, program| {
+        let add = again!(program.kernel("add"));
+        let mut svm = again!(CoarseSvm::<u32>::zeros(queue, 1));
+        let mut usm = again!(DeviceUsm::<u32>::zeros(queue, 1));
+        let [in_svm, in_usm] = [svm.device_ptr(), usm.device_ptr()].map(|at| at.addr() as u64);
+        // SAFETY: one work-item, which writes the one element that is listed.
+        unsafe {
+            again!(queue.submit(cmd::task(&add, (in_svm,)).indirect(&mut svm)));
+            again!(queue.submit(cmd::task(&add, (in_usm,)).indirect(&mut usm)));
+        }
+        assert_eq!([again!(queue.download(&svm)), again!(queue.download(&usm))], [[1], [1]]);
+        Ok(())
+    });
+}
+
+fn record_and_replay(finish: fn(Recording) -> Result<CommandBuffer>) {
+    both_orders().run_with_program(SOURCE, |queue, program| {
+        let add = again!(program.kernel("add"));
+        let (mut x, mut y) = (again!(queue.zeros::<u32>(1)), again!(queue.zeros::<u32>(2)));
+        let mut recording = queue.record();
+        // SAFETY: one work-item, which writes one element.
+        again!(recording.add(unsafe { cmd::task(&add, (&mut x, 1u32, ROOM)) }));
+        again!(recording.add(cmd::fill(&mut y, 7)));
+        again!(recording.add(cmd::copy(&x, &mut y.slice_mut(..1)?)));
+        let commands = finish(recording)?;
+        // SAFETY: as above.
+        unsafe {
+            again!(queue.replay(&commands));
+            again!(queue.enqueue(cmd::replay(&commands)));
+        }
+        drop((commands, x));
+        assert_eq!(again!(queue.download(&y)), [2, 7]);
+        Ok(())
+    });
+}
+
+#[test]
+fn native_command_buffers() {
+    record_and_replay(Recording::finish);
+}
+
+#[test]
+fn emulated_command_buffers() {
+    record_and_replay(Recording::finish_emulated);
+}
