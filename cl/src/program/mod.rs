@@ -227,9 +227,10 @@ impl fmt::Debug for Program {
 /// # use cl::prelude::*;
 /// # let queue = Queue::auto()?;
 /// # let context = queue.context();
-/// let library = Program::builder(context).source("int twice(int x) { return 2 * x; }").library()?;
+/// let twice = "uint twice(uint x) { return 2 * x; }";
+/// let library = Program::builder(context).source(twice).library()?;
 /// let program = Program::builder(context)
-///     .source("int twice(int); kernel void run(global int *x) { *x = twice(*x); }")
+///     .source("uint twice(uint); kernel void run(global uint *x) { *x = twice(*x); }")
 ///     .link(&library)
 ///     .build()?;
 /// # Ok::<(), cl::Error>(())
