@@ -11,6 +11,8 @@ macro_rules! again {
         'done: {
             match $attempt {
                 Ok(value) => break 'done value,
+                // The sweep skips the workload, or objects if a fault is the cause.
+                Err(error) if error.kind() == cl::ErrorKind::Unsupported => return Err(error),
                 Err(error) => $crate::sweep::assert_blames_the_driver(&error),
             }
             $attempt.inspect_err($crate::sweep::assert_poisoned)?
