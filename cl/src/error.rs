@@ -61,7 +61,7 @@ pub enum ErrorKind {
     WrongContext,
     /// The memory's access flags forbid this use.
     Access,
-    /// A host view of the memory is in the way.
+    /// A host view of the memory is in the way, or it is not OpenCL's turn at shared memory.
     InUse,
     /// A command failed after it was accepted. Its context gives this error from then on.
     CommandFailed,

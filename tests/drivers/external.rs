@@ -142,7 +142,7 @@ fn memory_from_cuda_is_read_and_written_in_place() -> cl::Result<()> {
     for _ in 0..2 {
         expected.reverse();
         memory.write(&expected);
-        assert_error(queue.download(&buffer), ErrorKind::Access, &["acquire_external"]);
+        assert_error(queue.download(&buffer), ErrorKind::InUse, &["acquire_external"]);
         queue.submit(cmd::acquire_external(&mut buffer))?;
         assert!(queue.download(&buffer)? == expected);
         // SAFETY: one work-item for each element.

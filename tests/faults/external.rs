@@ -218,20 +218,34 @@ fn imported_memory_is_usable_only_while_it_is_acquired() {
         let invalid = |command: cmd::Handover<'_>, words: &str| {
             assert_error(queue.submit(command), ErrorKind::InvalidInput, &[words]);
         };
+        let out_of_turn = |command: cmd::Handover<'_>, words: &str| {
+            assert_error(queue.submit(command), ErrorKind::InUse, &[words]);
+        };
         for value in [1, 2] {
             shim.fail("clEnqueueAcquireExternalMemObjectsKHR", sys::CL_INVALID_VALUE);
             assert_error(queue.submit(cmd::acquire_external(&mut buffer)), ErrorKind::Driver, &[]);
-            assert_error(queue.fill(&mut buffer, 0), ErrorKind::Access, &["acquire_external"]);
-            assert_error(queue.map(&buffer), ErrorKind::Access, &["acquire_external"]);
-            invalid(cmd::release_external(&mut buffer), "not acquired");
+            assert_error(queue.fill(&mut buffer, 0), ErrorKind::InUse, &["acquire_external"]);
+            assert_error(queue.map(&buffer), ErrorKind::InUse, &["acquire_external"]);
+            out_of_turn(cmd::release_external(&mut buffer), "not acquired");
             invalid(cmd::acquire_external(&mut buffer.slice_mut(1..)?), "whole");
             queue.submit(cmd::acquire_external(&mut buffer))?;
-            invalid(cmd::acquire_external(&mut buffer), "already");
+            out_of_turn(cmd::acquire_external(&mut buffer), "already");
             queue.fill(&mut buffer, value)?;
             assert_eq!(*queue.map(&buffer)?, [value; 4]);
             queue.submit(cmd::release_external(&mut buffer))?;
         }
         invalid(cmd::acquire_external(&mut queue.zeros::<u8>(1)?), "not imported");
+
+        // An image over the buffer is no way around its turn, and is not what was imported.
+        let builder = cl::Image::<cl::pixel::Rgba8>::builder(&queue, 1);
+        let error = builder.over(buffer.cast()?).unwrap_err();
+        if error.kind() == ErrorKind::InUse {
+            let mut buffer = error.recover::<cl::Buffer<[u8; 4]>>().unwrap();
+            queue.submit(cmd::acquire_external(&mut buffer))?;
+            invalid(cmd::release_external(&mut builder.over(buffer)?), "not imported");
+        } else {
+            assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
+        }
         assert_eq!(shim.count("clEnqueueReleaseExternalMemObjectsKHR"), 2);
         Ok(())
     });

@@ -1,9 +1,11 @@
 //! Passing imported memory between OpenCL and the API that exported it.
 
+use std::sync::atomic::Ordering;
+
 use crate::{
     Command, Error, ErrorKind, Event, MemoryUse, Result,
-    memory::{Mark, Role, Viewing},
-    queue::{Call, Label, Submission},
+    memory::OtherApi,
+    queue::{Call, Submission},
 };
 
 /// The command that [`acquire_external`] and [`release_external`] make.
@@ -42,17 +44,11 @@ impl Command for Handover<'_> {
         }
         // After a failure, whose turn it is would be the wrong thing to complain of.
         submission.queue().context().state().check()?;
-        // Keeps views and other threads' replays out while the memory changes hands.
-        let _alone = Mark::place(allocation, Viewing::Writes)?;
-        match allocation.acquired() {
-            None => return refuse("this memory was not imported from another API"),
-            Some(true) if acquires => return refuse("this memory is acquired already"),
-            Some(false) if !acquires => return refuse("this memory is not acquired"),
-            Some(_) => allocation.set_acquired(true),
+        if !allocation.imported.load(Ordering::Relaxed) {
+            return refuse("this memory was not imported from another API");
         }
         let (functions, object) = (submission.queue().support().functions(), allocation.object());
-        let label = Label::new(if acquires { "acquire" } else { "release" });
-        let stepped = submission.step(&mut [memory.by(Role::Mapping)], label, &mut |call| {
+        OtherApi::Exporter.hand_over(submission, [allocation], acquires, &mut |call| {
             let Call { queue, wait_count: n, waits, event } = call;
             // SAFETY: the object was imported into the queue's context, and it is its turn.
             unsafe {
@@ -65,8 +61,6 @@ impl Command for Handover<'_> {
                     .clEnqueueReleaseExternalMemObjectsKHR(queue, 1, &object, n, waits, event);
                 Error::check("clEnqueueReleaseExternalMemObjectsKHR", status)
             }
-        });
-        allocation.set_acquired(acquires == stepped.is_ok());
-        stepped
+        })
     }
 }

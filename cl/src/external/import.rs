@@ -1,10 +1,12 @@
 //! Importing another API's memory.
 
+use std::sync::atomic::Ordering;
+
 use bytemuck::Pod;
 
 use crate::{
     Buffer, BufferBuilder, Context, Error, ErrorKind, Extension, Result,
-    enums::ExternalMemoryHandleType, support::Requirement, sys,
+    enums::ExternalMemoryHandleType, memory::OtherApi, support::Requirement, sys,
 };
 
 const NEEDS: Requirement =
@@ -32,7 +34,8 @@ impl<T: Pod> BufferBuilder<'_, T> {
         let builder = self.clone().properties(&[kind.raw().into(), handle], NEEDS);
         // SAFETY: the caller's promises.
         let buffer = unsafe { builder.uninit(len) }?;
-        buffer.allocation.set_acquired(false);
+        buffer.allocation.imported.store(true, Ordering::Relaxed);
+        OtherApi::Exporter.starts_with(&buffer.allocation);
         Ok(buffer)
     }
 }

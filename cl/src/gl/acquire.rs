@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::SHARING;
 use crate::{
     Command, Error, ErrorKind, Event, MemObject, Queue, Result,
-    memory::{Role, Use},
-    queue::{Call, Label, Submission},
+    memory::OtherApi,
+    queue::{Call, Submission},
 };
 
 /// The command that [`acquire_gl`] and [`release_gl`] make.
@@ -50,11 +50,9 @@ impl GlHandover {
         let functions = submission.queue().support().functions();
         let raw: Vec<_> = self.objects.iter().map(MemObject::raw).collect();
         let (count, list) = (raw.len() as u32, raw.as_ptr());
-        let passing = |object| Use { role: Role::Mapping, ..Use::write(object) };
-        let mut uses: Vec<_> =
-            self.objects.iter().map(|object| passing(&object.allocation)).collect();
-        let label = Label::new(if self.to_opengl { "release to GL" } else { "acquire from GL" });
-        submission.step(&mut uses, label, &mut |Call { queue, wait_count: n, waits, event }| {
+        let memory = self.objects.iter().map(|object| &object.allocation);
+        OtherApi::OpenGl.hand_over(submission, memory, !self.to_opengl, &mut |call| {
+            let Call { queue, wait_count: n, waits, event } = call;
             // SAFETY: the objects are shared ones, whose makers vouched for OpenGL's side.
             unsafe {
                 if self.to_opengl {
@@ -80,20 +78,14 @@ impl Command for GlHandover {
         if self.objects.is_empty() {
             return Ok(());
         }
-        let mut started = 0;
-        let result = self.objects.iter().try_for_each(|object| {
+        for object in &self.objects {
             let diagnosis = "this memory is not shared with OpenGL";
             object.gl_object().map_err(|error| match error.is_shortage() {
                 true => error,
                 false => error.explain(ErrorKind::InvalidInput, diagnosis),
             })?;
-            object.allocation.start_handover(self.to_opengl).map(|()| started += 1)
-        });
-        let result = result.and_then(|()| self.enqueue(submission));
-        for object in &self.objects[..started] {
-            object.allocation.set_with_opengl(self.to_opengl == result.is_ok());
         }
-        result
+        self.enqueue(submission)
     }
 }
 

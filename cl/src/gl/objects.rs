@@ -9,6 +9,7 @@ use crate::{
     error::created,
     handle::Owned,
     image::AnyImage,
+    memory::OtherApi,
     sys::{self, ExtensionFunctions},
 };
 
@@ -43,7 +44,7 @@ impl Context {
                 gl.clCreateFromGLBuffer(self.raw(), access.flags(), name, status)
             })?;
             Buffer::retain_raw(object.raw())
-                .inspect(|buffer| buffer.allocation.set_with_opengl(true))
+                .inspect(|buffer| OtherApi::OpenGl.starts_with(&buffer.allocation))
         }
     }
 
@@ -102,7 +103,7 @@ impl Context {
 unsafe fn shared_image(object: &Owned<sys::_cl_mem>) -> Result<AnyImage> {
     // SAFETY: the caller's promises.
     unsafe { AnyImage::retain_raw(object.raw()) }
-        .inspect(|image| image.allocation.set_with_opengl(true))
+        .inspect(|image| OtherApi::OpenGl.starts_with(&image.allocation))
 }
 
 impl MemObject {

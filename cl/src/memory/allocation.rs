@@ -30,6 +30,8 @@ pub(crate) struct Allocation {
     pub(crate) host_visible: bool,
     pub(super) record: Mutex<Record>,
     pub(super) sub_buffers: SubBuffers,
+    /// It was made from a handle that another API exported.
+    pub(crate) imported: AtomicBool,
     exposed: AtomicBool,
     backing: Option<Backing>,
     pub(crate) context: Context,
@@ -68,6 +70,7 @@ impl Allocation {
                 _ => Record::default(),
             }),
             sub_buffers: SubBuffers::default(),
+            imported: AtomicBool::new(false),
             exposed: AtomicBool::new(false),
             backing: Some(backing),
             context: context.clone(),
@@ -132,16 +135,6 @@ impl Allocation {
     /// Refuses commands on any device but these.
     pub(crate) fn restrict_to(&mut self, devices: Vec<crate::Device>) {
         crate::sync::lock(&self.record).devices = Some(devices.into());
-    }
-
-    /// For imported memory, whether OpenCL has it at present.
-    pub(crate) fn acquired(&self) -> Option<bool> {
-        crate::sync::lock(&self.record).acquired
-    }
-
-    /// Marks this as imported. Commands are refused while it is not acquired.
-    pub(crate) fn set_acquired(&self, acquired: bool) {
-        crate::sync::lock(&self.record).acquired = Some(acquired);
     }
 
     /// Keeps this out of the pool, since someone else may hold its handle.

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Allocation, Role};
+use super::{Allocation, OtherApi, Role};
 use crate::{Error, ErrorKind, Result, sync::lock};
 
 /// What the host does through a view.
@@ -14,8 +14,8 @@ pub(crate) enum Viewing {
     ReadsAlone,
     Writes,
     Atomics,
-    /// No view of the host's: the memory is OpenGL's. It counts 2 while it changes hands.
-    OpenGl,
+    /// No view of the host's: the memory is another API's. It counts 2 while it changes hands.
+    NotAcquired(OtherApi),
 }
 
 /// The views of one allocation, which are all of one kind.
@@ -39,6 +39,23 @@ impl Marks {
             (Some((viewing, _)), _) => Err(in_use("a command", viewing)),
         }
     }
+
+    /// Checks that the memory can change hands, and refuses all else until it has.
+    pub(super) fn start_handover(&mut self, api: OtherApi, acquires: bool) -> Result<()> {
+        match (self.0, acquires) {
+            (None, false) | (Some((Viewing::NotAcquired(_), 1)), true) => {
+                self.0 = Some((Viewing::NotAcquired(api), 2));
+                Ok(())
+            }
+            (Some((viewing, _)), false) => Err(in_use("a release", viewing)),
+            (_, true) => Err(Error::new(ErrorKind::InUse, "this memory is already acquired")),
+        }
+    }
+
+    /// Leaves the memory with `holder`, or else with OpenCL.
+    pub(super) fn end_handover(&mut self, holder: Option<OtherApi>) {
+        self.0 = holder.map(|api| (Viewing::NotAcquired(api), 1));
+    }
 }
 
 #[cold]
@@ -47,40 +64,13 @@ fn in_use(by: &str, viewing: Viewing) -> Error {
         Viewing::Reads | Viewing::ReadsAlone => "reading",
         Viewing::Writes => "writing",
         Viewing::Atomics => "atomics",
-        Viewing::OpenGl => {
-            let message = "this memory is shared with OpenGL and is not acquired; see `acquire_gl`";
-            return Error::new(ErrorKind::InUse, message);
-        }
+        Viewing::NotAcquired(api) => return api.not_acquired(),
     };
     let message = format!(
         "this memory is mapped or viewed by the host for {purpose}, so no part of it can be used \
          by {by}; drop that guard first"
     );
     Error::new(ErrorKind::InUse, message)
-}
-
-/// Memory that is shared with OpenGL is marked unless it is acquired.
-impl Allocation {
-    /// Checks that the memory can change hands, and refuses all else until
-    /// [`set_with_opengl`](Self::set_with_opengl).
-    pub(crate) fn start_handover(&self, to_opengl: bool) -> Result<()> {
-        let marks = &mut lock(&self.record).marks;
-        match (marks.0, to_opengl) {
-            (None, true) | (Some((Viewing::OpenGl, 1)), false) => {
-                marks.0 = Some((Viewing::OpenGl, 2));
-                Ok(())
-            }
-            (Some((viewing, _)), true) => Err(in_use("a release", viewing)),
-            (_, false) => {
-                Err(Error::new(ErrorKind::InUse, "this memory is already acquired from OpenGL"))
-            }
-        }
-    }
-
-    /// For new memory, or after [`start_handover`](Self::start_handover).
-    pub(crate) fn set_with_opengl(&self, with_opengl: bool) {
-        lock(&self.record).marks.0 = with_opengl.then_some((Viewing::OpenGl, 1));
-    }
 }
 
 /// While this lives, conflicting commands and views are refused, and the memory is not freed.

@@ -7,6 +7,7 @@ mod allocation;
 mod buffer;
 mod builder;
 mod guard;
+mod handover;
 mod host_block;
 mod mapped;
 mod mark;
@@ -24,6 +25,7 @@ mod view;
 pub(crate) use self::{
     address::Address,
     allocation::{Allocation, Backing},
+    handover::OtherApi,
     host_block::{HostBlock, PAGE, zeroed_vec},
     mapped::Mapping,
     mark::{Mark, Viewing},

@@ -14,8 +14,6 @@ pub(crate) struct Record {
     pub(super) marks: Marks,
     /// The devices that can use the memory, where that is not all of its context's.
     pub(super) devices: Option<Box<[Device]>>,
-    /// For imported memory, whether OpenCL has it at present.
-    pub(super) acquired: Option<bool>,
     /// For SVM with atomics, the latest command that is no kernel. It comes after all earlier ones.
     pub(super) last_transfer: Option<Event>,
 }
@@ -45,7 +43,6 @@ impl Record {
     pub(super) fn is_at_home(&self, queue: &Arc<QueueState>) -> bool {
         matches!(&self.history, History::OneQueue { queue: home, last: None } if Arc::ptr_eq(home, queue))
             && self.marks.is_empty()
-            && self.acquired != Some(false)
     }
 
     /// Adds what a command on `queue` must wait for, and tells whether it needs an event.

@@ -5,7 +5,7 @@ use std::sync::{Arc, MutexGuard};
 use smallvec::SmallVec;
 
 use super::{Allocation, DeviceSlice, DeviceSliceMut, Span, record::Record};
-use crate::{Context, Error, ErrorKind, Event, Result, queue::QueueState, sync::lock, sys};
+use crate::{Context, Event, Result, queue::QueueState, sync::lock, sys};
 
 /// Memory that a command is told about: a `&` to read it, or a `&mut` to write it.
 ///
@@ -109,9 +109,6 @@ impl<'a> LockedUses<'a> {
             context.check_member("the memory", &allocation.context)?;
             let record = lock(&allocation.record);
             record.marks.check_command(writes, role)?;
-            if record.acquired == Some(false) {
-                return Err(not_acquired());
-            }
             locked.host_will_wait |= allocation.host_visible && role == Role::Transfer;
             let holds_up_atomics =
                 role != Role::Kernel && allocation.flags & sys::CL_MEM_SVM_ATOMICS != 0;
@@ -146,10 +143,4 @@ impl<'a> LockedUses<'a> {
             }
         }
     }
-}
-
-#[cold]
-fn not_acquired() -> Error {
-    let message = "another API has this imported memory; enqueue `cmd::acquire_external` first";
-    Error::new(ErrorKind::Access, message)
 }
