@@ -33,18 +33,35 @@ pub(crate) fn prepare_for_exit() {
 }
 
 thread_local! {
-    static LAST_WORD: LastWord = const { LastWord };
+    static LAST_WORD: LastWord = LastWord::new();
 }
 
 /// A driver's compiler makes statics as late as a kernel's first launch, and those would be
 /// destroyed before our handler runs. But `exit` drops its thread's locals before it calls any
 /// handler, so one that is registered from there comes first.
-struct LastWord;
+struct LastWord {
+    is_main: bool,
+}
+
+impl LastWord {
+    fn new() -> Self {
+        Self { is_main: thread::current().name() == Some("main") }
+    }
+}
 
 impl Drop for LastWord {
     fn drop(&mut self) {
-        atexit(at_exit);
+        static ENDED: AtomicUsize = AtomicUsize::new(0);
+        if self.is_main || renews_handler(ENDED.fetch_add(1, SeqCst) + 1) {
+            atexit(at_exit);
+        }
     }
+}
+
+/// Whether the `nth` other thread to end registers the handler again. Its end looks like an exit,
+/// but no handler can be taken back, so they do it ever more rarely.
+fn renews_handler(nth: usize) -> bool {
+    nth <= 16 || nth.is_power_of_two()
 }
 
 /// Lets one of our threads use the driver.
@@ -87,4 +104,12 @@ extern "C" fn at_exit() {
             finish();
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_million_threads_leave_few_handlers() {
+        assert_eq!((1..=1 << 20).filter(|&nth| super::renews_handler(nth)).count(), 32);
+    }
 }
