@@ -46,10 +46,12 @@ impl Gate {
 
     /// Keeps `event` until its command has run, or the last user event has ended.
     pub(crate) fn keep(&self, event: &Event) {
+        // An event may be its queue's last owner, whose release locks `deferred`. That comes first.
+        let mut dropped_after_the_lock = Vec::new();
         let mut held = lock(&self.held);
         if self.is_open() {
             while held.front().is_some_and(Event::has_ended) {
-                held.pop_front();
+                dropped_after_the_lock.extend(held.pop_front());
             }
             held.push_back(event.clone());
         }

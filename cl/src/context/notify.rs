@@ -53,7 +53,8 @@ impl ErrorHandler {
 impl Drop for ErrorHandler {
     fn drop(&mut self) {
         let on_error = lock(&HANDLERS).remove(&self.0);
-        threads::contain(move || drop(on_error));
+        // The last event of a context may go under any of our locks, and this drop is the user's code.
+        threads::run(move || drop(on_error));
     }
 }
 
