@@ -6,6 +6,7 @@ use super::{Description, Image, ImageShape, Region, Untyped};
 use crate::{
     Buffer, Context, Error, ErrorKind, HostAccess, KernelAccess, MemObject, Queue, Result, Version,
     cmd::FillImage,
+    enums::MemObjectType,
     error::created,
     handle::Owned,
     image::ImageFormat,
@@ -187,6 +188,10 @@ impl Plan<'_> {
         bytes: usize,
         contents: Option<(&[u8], usize)>,
     ) -> Result<Untyped> {
+        if self.shape.kind == MemObjectType::IMAGE1D_BUFFER {
+            let message = format!("a {:?} needs a buffer, so make it with `over`", self.shape);
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
         let flags = self.flags | self.kernel_access.flags() | self.host_access.flags();
         let (copy, host) = match contents {
             None => (0, ptr::null()),

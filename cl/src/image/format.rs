@@ -113,6 +113,9 @@ impl Context {
     }
 
     fn formats(&self, kind: MemObjectType, flags: sys::cl_mem_flags) -> Result<Vec<ImageFormat>> {
+        if kind.name().is_none() || matches!(kind, MemObjectType::BUFFER | MemObjectType::PIPE) {
+            return Err(Error::new(ErrorKind::InvalidInput, format!("{kind} is no kind of image")));
+        }
         if self.require_images().is_err() {
             return Ok(vec![]);
         }
