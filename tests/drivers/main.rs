@@ -16,6 +16,7 @@ mod harness;
 mod images;
 mod kernels;
 mod maps;
+mod misuse;
 mod opengl;
 mod pool;
 mod programs;

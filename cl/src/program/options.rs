@@ -11,6 +11,9 @@ use crate::{Device, Result, Version};
 /// Launches are checked against the signatures that this keeps.
 pub(super) const KEEP_SIGNATURES: &str = "-cl-kernel-arg-info";
 
+/// The options whose value may be the next word.
+const TAKE_A_VALUE: [&str; 7] = ["-D", "-I", "-U", "-include", "-isystem", "-s", "-x"];
+
 /// The options for compiling on `devices`, of which there is at least one.
 pub(super) fn for_compiler(
     devices: &[Device],
@@ -31,7 +34,7 @@ pub(super) fn for_compiler(
         options.push(include_option(&devices[0], folder)?);
     }
     options.extend_from_slice(free_text);
-    join(&options)
+    join(devices, &options)
 }
 
 /// The options for linking on `devices`, of which there is at least one.
@@ -44,13 +47,37 @@ pub(super) fn for_linker(
         true => Some("-create-library"),
         false => devices[0].facts().link_drops_signatures.then_some(KEEP_SIGNATURES),
     };
-    join(&first.map(String::from).into_iter().chain(free_text.iter().cloned()).collect::<Vec<_>>())
+    let options = first.map(String::from).into_iter().chain(free_text.iter().cloned());
+    join(devices, &options.collect::<Vec<_>>())
 }
 
-fn join(options: &[String]) -> Result<CString> {
+fn join(devices: &[Device], options: &[String]) -> Result<CString> {
     // Drivers split at spaces only, so options from a file of several lines would run together.
     let text = options.join(" ").replace(['\r', '\n'], " ");
-    CString::new(&*text).map_err(|_| invalid(format!("the build options {text:?} have a NUL")))
+    let refuse = |why: &str| invalid(format!("the build options {text:?} {why}"));
+    if let Some(problem) = problem(&text, devices[0].facts().splits_quoted_options) {
+        return Err(refuse(&problem));
+    }
+    CString::new(&*text).map_err(|_| refuse("have a NUL"))
+}
+
+/// What a driver would crash on. Those that split at every space take a stray word for a file.
+fn problem(options: &str, splits_at_every_space: bool) -> Option<String> {
+    if ["\"", "\\\""].iter().any(|quote| !options.matches(quote).count().is_multiple_of(2)) {
+        return Some("have a quote that is not closed".into());
+    }
+    let mut words = options.split_whitespace();
+    while let Some(word) = words.next() {
+        if TAKE_A_VALUE.contains(&word) && words.next().is_none() {
+            return Some(format!("end in {word}, which needs a value"));
+        }
+        if splits_at_every_space && (word == "-" || !word.starts_with('-')) {
+            return Some(format!(
+                "have {word:?}, which is no option; this driver splits at every space"
+            ));
+        }
+    }
+    None
 }
 
 /// Whether a source compiled with `options` may have a last work-group that is smaller.

@@ -32,7 +32,11 @@ impl<'a> Plan<'a> {
     pub(super) fn new(recipe: &'a Recipe) -> Result<Self> {
         let code = Code::of(recipe)?;
         let devices = devices_of(recipe)?;
-        for linkable in &recipe.linked {
+        for (index, linkable) in recipe.linked.iter().enumerate() {
+            // rusticl would hang, and Oclgrind end the process.
+            if recipe.linked[..index].iter().any(|earlier| earlier.0.raw() == linkable.0.raw()) {
+                return Err(invalid("the same object is linked twice".into()));
+            }
             recipe.context.check_member("a linked object", linkable.context())?;
             if let Some(device) = devices.iter().find(|d| !linkable.0.devices.contains(d)) {
                 return Err(invalid(format!("a linked object is not compiled for {device}")));

@@ -109,7 +109,10 @@ impl Source {
         for index in 0..self.headers.len() {
             let name = self.headers[index].0.clone();
             let mut folders = self.include_dirs.iter().map(PathBuf::as_path).chain([Path::new("")]);
-            if folders.any(|folder| folder.join(&name).exists()) {
+            let is_inside = |other: &String| *other != name && Path::new(other).starts_with(&name);
+            if !is_plain_path(&name) || self.headers.iter().any(|(other, _)| is_inside(other)) {
+                self.headers[index].0 = format!("header-{index}.embedded");
+            } else if folders.any(|folder| folder.join(&name).exists()) {
                 self.headers[index].0.push_str(".embedded");
             }
             let quoted = format!("\"{}\"", self.headers[index].0);
@@ -121,6 +124,14 @@ impl Source {
             }
         }
     }
+}
+
+/// Drivers take a header's name for a path, and PoCL saves the header there. So it must name a file
+/// inside the driver's folder, and fit the driver's buffer.
+fn is_plain_path(name: &str) -> bool {
+    const LONGEST: usize = 200;
+    let is_plain = |part| !matches!(part, "" | "." | "..");
+    name.len() <= LONGEST && !name.contains(':') && name.split(['/', '\\']).all(is_plain)
 }
 
 /// `text` without a BOM or CRLFs, and ending in a newline.
