@@ -36,5 +36,8 @@ mod programs {}
 #[doc = include_str!("../../docs/registry.md")]
 mod registry {}
 
+#[doc = include_str!("../../docs/safety.md")]
+mod safety {}
+
 #[doc = include_str!("../../docs/shared-memory.md")]
 mod shared_memory {}
