@@ -33,9 +33,13 @@ pub struct ContextBuilder {
 }
 
 impl ContextBuilder {
-    pub(super) fn new(mut devices: Vec<Device>) -> Self {
-        let mut seen = std::collections::HashSet::new();
-        devices.retain(|device| seen.insert(device.raw()));
+    pub(super) fn new(listed: Vec<Device>) -> Self {
+        let mut devices = Vec::new();
+        for device in listed {
+            if !devices.contains(&device) {
+                devices.push(device);
+            }
+        }
         Self { devices, properties: vec![], needs: vec![], on_error: None }
     }
 

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-/// A sleep ends some 70 µs late, which is under 3% only of a wait that is longer than this.
-const SPIN: Duration = Duration::from_millis(4);
+/// A sleep ends some 70 µs late, and a closure starts later still. That is well under 3% only of a
+/// wait that is longer than this.
+const SPIN: Duration = Duration::from_millis(8);
 const SHORTEST_SLEEP: Duration = Duration::from_micros(20);
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 

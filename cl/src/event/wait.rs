@@ -84,7 +84,16 @@ impl Event {
 
     /// Like [`wait`](Self::wait), but even with an error the driver is done with the command.
     pub(crate) fn settle(&self) -> Result<()> {
-        self.wait().inspect_err(|_| {
+        self.settled(self.wait())
+    }
+
+    /// [`settle`](Self::settle) after a blocking call, when polling would only cost time.
+    pub(crate) fn settle_ended(&self) -> Result<()> {
+        self.settled(self.confirm())
+    }
+
+    fn settled(&self, waited: Result<()>) -> Result<()> {
+        waited.inspect_err(|_| {
             _ = self.confirm();
             if self.0.progress.load(Ordering::Acquire) == UNKNOWN
                 && let Some(queue) = self.queue_state()

@@ -112,7 +112,8 @@ impl<'a> Host<'a> {
                 submission.step(&mut [device], label, &mut |call| enqueue(call, blocks)).map_err(
                     |error| if error.code() == failed { context.poison(error) } else { error },
                 )?;
-                submission.event()?.settle()
+                let event = submission.event()?;
+                if blocks { event.settle_ended() } else { event.settle() }
             }
         }
     }

@@ -54,5 +54,7 @@ fn cargo(folder: &Path, args: &[&str]) -> Result<()> {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     // A wrapper may be a cache of compiled crates.
     command.env("CARGO_TARGET_DIR", folder.join("target")).env("RUSTC_WRAPPER", "");
+    // Cargo compiles a path dependency incrementally, but none from git or a registry.
+    command.env("CARGO_INCREMENTAL", "0");
     last_line(command.current_dir(folder).args(args).arg("--quiet")).map(drop)
 }

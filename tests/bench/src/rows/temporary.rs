@@ -1,4 +1,4 @@
-//! A loop that allocates a temporary, runs a kernel on it, waits, and drops it.
+//! A loop that allocates a temporary, runs a kernel on it, and drops it.
 
 use anyhow::Result;
 
@@ -15,13 +15,15 @@ const ITEMS: usize = 16 * MIB / 4;
 
 pub fn rows(sides: &Sides, runner: &mut Runner) {
     for (name, zeroed) in [("uninit", false), ("zeroed", true)] {
-        let row = Row::new(format!("temporary/16MiB/{name}"));
-        let row = row.target_if(sides.is_nvidia || sides.is_intel, Target::TimesPeer(5.0));
-        runner.row(row, || Ok(contenders!(sides, temporaries(zeroed))));
+        for kernels in [1, 8] {
+            let row = Row::new(format!("temporary/16MiB/{name}/{kernels}-per-wait"));
+            let row = row.target_if(sides.is_nvidia || sides.is_intel, Target::TimesPeer(5.0));
+            runner.row(row, || Ok(contenders!(sides, temporaries(zeroed, kernels))));
+        }
     }
 }
 
-fn temporaries<S: Side>(side: &S, zeroed: bool) -> Result<impl Work> {
+fn temporaries<S: Side>(side: &S, zeroed: bool, kernels_per_wait: usize) -> Result<impl Work> {
     let kernel = side.kernel(if zeroed { "add_ramp" } else { "ramp" })?;
     let unused = side.zeros::<u32>(1)?;
     let mut offset = 0;
@@ -39,12 +41,16 @@ fn temporaries<S: Side>(side: &S, zeroed: bool) -> Result<impl Work> {
                     numbers: [3, 0, offset],
                     unchanged: false,
                 })?;
-                side.finish()?;
                 Ok(out)
             }
         };
-        step()?;
-        clock.time(|_| step().map(drop))?;
+        let mut round = || {
+            (1..kernels_per_wait).try_for_each(|_| step().map(drop))?;
+            let _last = step()?;
+            side.finish()
+        };
+        round()?;
+        clock.time(|_| round())?;
         // Dropping is part of the work, so the one that is checked is one more.
         let out = step()?;
         side.check(clock, &out, ITEMS, |index| index as u32 * 3 + offset)
