@@ -5,6 +5,7 @@ use std::{
     mem::forget,
     ops::{Bound, RangeBounds},
     sync::mpsc,
+    thread,
     time::Duration,
 };
 
@@ -15,7 +16,7 @@ use cl::{
     pixel::{Pixel, Rgba, Rgba8},
     prelude::*,
 };
-use cl_tests::{Child, Driver, assert_error, queue, supported};
+use cl_tests::{Child, Driver, assert_error, queue, require, supported};
 
 /// Memory that is a different buffer each time that it is asked, and lies about its length.
 struct Fickle {
@@ -249,5 +250,23 @@ fn an_object_is_not_linked_twice() -> cl::Result<()> {
     let object = Program::builder(queue.context()).source(CLEAR).compile()?;
     let twice = Program::builder(queue.context()).link(&object).link(&object.clone()).build();
     assert_error(twice, ErrorKind::InvalidInput, &["twice"]);
+    Ok(())
+}
+
+#[test]
+fn a_replay_over_thousands_of_buffers_needs_no_deep_stack() -> cl::Result<()> {
+    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
+    let queue = queue();
+    let mut buffers = (0..4000).map(|_| queue.zeros::<u8>(1)).collect::<cl::Result<Vec<_>>>()?;
+    let mut recording = queue.record();
+    for buffer in &mut buffers {
+        recording.add(cmd::fill(buffer, 7))?;
+    }
+    let commands = recording.finish_emulated()?;
+    // SAFETY: it has no launch.
+    let replay_twice = || (0..2).try_for_each(|_| unsafe { queue.replay(&commands) });
+    let small = thread::Builder::new().stack_size(256 << 10);
+    thread::scope(|scope| small.spawn_scoped(scope, replay_twice).unwrap().join().unwrap())?;
+    assert_eq!(queue.download(&buffers[3999])?, [7]);
     Ok(())
 }

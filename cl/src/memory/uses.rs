@@ -73,7 +73,8 @@ pub(crate) fn while_at_home<R>(
     step: &mut impl FnMut() -> Option<R>,
 ) -> Option<R> {
     let Some((Use { allocation, role, .. }, others)) = uses.split_first() else { return step() };
-    if allocation.host_visible && *role != Role::Kernel {
+    // Each use takes a frame of the stack, and a replay may have thousands.
+    if others.len() >= 64 || (allocation.host_visible && *role != Role::Kernel) {
         return None;
     }
     if others.iter().any(|other| Arc::ptr_eq(other.allocation, allocation)) {
