@@ -59,6 +59,12 @@ fn a_native_replay_is_one_call() {
         let seen: Vec<_> = calls.iter().map(|call| (call.name(), call.arg("event"))).collect();
         assert_eq!(seen, [("clEnqueueCommandBufferKHR", 0)]);
         assert_eq!(queue.download(&last)?, [7; 4]);
+
+        // Whoever has the handle can enqueue unseen, so the queue no longer counts as idle.
+        assert!(frame.as_raw().is_some());
+        let (result, calls) = shim.record(|| queue.finish());
+        result?;
+        assert!(calls.iter().any(|call| call.name() == "clEnqueueMarkerWithWaitList"));
         Ok(())
     });
 }

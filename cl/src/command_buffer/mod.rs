@@ -96,7 +96,7 @@ impl CommandBuffer {
     #[must_use]
     pub fn as_raw(&self) -> Option<crate::sys::cl_command_buffer_khr> {
         self.memory.iter().for_each(|shared| shared.allocation.expose());
-        self.native.as_ref().map(native::Native::raw)
+        self.native.as_ref().map(native::Native::expose)
     }
 }
 

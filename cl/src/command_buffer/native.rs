@@ -152,7 +152,13 @@ impl Native {
         })
     }
 
-    pub(super) fn raw(&self) -> sys::cl_command_buffer_khr {
+    /// The handle, through which others may then enqueue on our queue.
+    pub(super) fn expose(&self) -> sys::cl_command_buffer_khr {
+        self.queue.tail.expose();
+        self.raw()
+    }
+
+    fn raw(&self) -> sys::cl_command_buffer_khr {
         self.raw.get()
     }
 

@@ -48,7 +48,7 @@ impl Tail {
         self.ticket.store(NO_TICKET, Release);
     }
 
-    pub(super) fn expose(&self) {
+    pub(crate) fn expose(&self) {
         self.exposed.store(true, Release);
     }
 
