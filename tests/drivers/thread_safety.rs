@@ -18,6 +18,9 @@ all! {
     cmd::Launch<'_, (f32, &Buffer<f32>)>, cmd::CopyCommand<'_>, cmd::Fill<'_, f32>, cmd::Migrate<'_>,
     cmd::Read<'_, f32, Vec<f32>>, cmd::Write<'_, f32, &[f32]>, cmd::Download<'_, f32>,
     cmd::Map<'_, f32>, cmd::MapMut<'_, f32>, cmd::Unmap, cmd::After<cmd::Marker>,
+    Image<pixel::Rgba8>, image::ImageView<'_, pixel::Rgba8>, image::MappedImageMut<'_, u8>, Sampler,
+    Pipe<f32>, svm::CoarseSvm<f32>, svm::AtomicSvm<u32>, usm::SharedUsm<f32>, DevicePtr<f32>,
+    Recording, CommandBuffer, Semaphore, Scope<'_>, StreamFuture, Pending<MappedMut<'_, f32>>,
 }
 
 const _: () = assert!(size_of::<Result<()>>() == size_of::<usize>());
