@@ -106,20 +106,16 @@ fn an_out_of_order_queue_can_be_dropped_while_the_driver_still_has_a_hand_on_it(
         for _ in 0..64 {
             let builder = Queue::builder(plain.context(), plain.device());
             let queue = builder.out_of_order(true).build()?;
-            let go = cl::UserEvent::new(plain.context())?;
-            let copy = queue.upload(&[7u8])?;
-            // SAFETY: `go` ends at once, and the callback touches nothing.
-            let read = unsafe {
-                let command = cmd::download(&copy).after([go.as_event()]);
-                let (read, none) = (queue.enqueue(command)?, std::ptr::null_mut());
-                cl::sys::clSetEventCallback(read.event().as_raw(), 0, Some(linger), none);
-                read
-            };
-            go.complete()?;
+            let buffer = Buffer::builder(&queue).host_backed().upload(&[7u8])?;
+            let read = queue.enqueue(cmd::download(&buffer))?;
+            // SAFETY: the event is valid, and the callback touches nothing.
+            unsafe {
+                let (event, none) = (read.event().as_raw(), std::ptr::null_mut());
+                cl::sys::clSetEventCallback(event, cl::sys::CL_COMPLETE, Some(linger), none);
+            }
             assert!(read.event().wait_timeout(Duration::from_secs(20))?);
             assert_eq!(read.wait()?, [7]);
         }
-
         Ok(())
     });
 }
