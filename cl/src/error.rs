@@ -32,8 +32,11 @@ struct Details {
     message: String,
     call: Option<(&'static str, ErrorCode)>,
     build_logs: Vec<BuildLog>,
-    input: Option<Arc<Mutex<Option<Box<dyn Any + Send>>>>>,
+    input: Option<Arc<Input>>,
 }
+
+/// What the failed call had taken over, until someone recovers it.
+type Input = Mutex<Option<Box<dyn Any + Send>>>;
 
 /// The kinds of [`Error`], to match on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

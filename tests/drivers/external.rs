@@ -119,9 +119,11 @@ fn a_sync_file_carries_one_signal_at_a_time() -> cl::Result<()> {
         queue.submit(cmd::signal(&exported))?;
         let fd = exported.export_sync_fd()?;
         // SAFETY: `fd` is a sync file, whose signal is enqueued.
-        match &mut imported {
-            Some(imported) => unsafe { imported.reimport_sync_fd(fd)? },
-            None => imported = Some(unsafe { Semaphore::import_sync_fd(context, device, fd)? }),
+        unsafe {
+            match &mut imported {
+                Some(imported) => imported.reimport_sync_fd(fd)?,
+                None => imported = Some(Semaphore::import_sync_fd(context, device, fd)?),
+            }
         }
         other.enqueue(cmd::wait(imported.as_ref().unwrap()))?.wait()?;
         assert_eq!(filled.status()?, cl::enums::ExecutionStatus::COMPLETE);

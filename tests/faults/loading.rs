@@ -189,10 +189,8 @@ fn two_platforms_with_one_extension_each_use_their_own_functions() {
         let platforms = Platform::all()?;
         let functions = [0, 1, 0].map(|index| platforms[index].extension_functions());
         // SAFETY: neither function looks at the context.
-        assert_eq!(
-            functions.map(|table| unsafe { table.clTerminateContextKHR(null_mut()) }),
-            [1, 2, 1]
-        );
+        let answers = unsafe { functions.map(|table| table.clTerminateContextKHR(null_mut())) };
+        assert_eq!(answers, [1, 2, 1]);
         Ok(())
     });
 }

@@ -130,7 +130,7 @@ pub fn shared_queue() -> cl::Result<Queue> {
 fn each_window_system_passes_its_properties() {
     shim::run(|shim| {
         let (fake, device) = (pose(shim), Device::auto()?);
-        let (one, two, context) = (handle(1), handle(2), sys::CL_GL_CONTEXT_KHR as isize);
+        let (one, two, context) = (handle(1), handle(2), sys::CL_GL_CONTEXT_KHR);
         // SAFETY: the stand-in never looks at the handles.
         let cases = unsafe {
             [
@@ -143,7 +143,7 @@ fn each_window_system_passes_its_properties() {
         let platform = device.platform();
         for (gl, mut expected) in cases {
             Context::builder([&device]).share_gl(&gl).build()?;
-            expected.extend([sys::CL_CONTEXT_PLATFORM as isize, platform.as_raw() as isize]);
+            expected.extend([sys::CL_CONTEXT_PLATFORM, platform.as_raw() as isize]);
             assert_eq!(fake.lock().unwrap().properties, expected);
 
             shim.reply(sys::CL_DEVICES_FOR_GL_CONTEXT_KHR, device.as_raw().addr().to_ne_bytes());

@@ -127,11 +127,8 @@ impl<'q> Ring<'q> {
             return None;
         }
         // Large blocks take milliseconds to pin, which only a large transfer earns back.
-        let chunk = match total {
-            ..=0x4_0000 => total,
-            ..0x400_0000 => (total / 4).clamp(256 << 10, 1 << 20),
-            _ => 8 << 20,
-        };
+        let chunk = if total >= 64 << 20 { 8 << 20 } else { (total / 4).clamp(256 << 10, 1 << 20) };
+        let chunk = chunk.min(total);
         let wanted = total.div_ceil(chunk).min(CHUNKS_IN_FLIGHT);
         let staging = queue.context().staging();
         let blocks: SmallVec<_> = (0..wanted).map_while(|_| staging.lease(queue, chunk)).collect();
