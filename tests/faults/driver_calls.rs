@@ -190,7 +190,8 @@ fn a_kernel_launched_100_000_times_is_made_once_and_keeps_little_alive() {
     // These two would take minutes.
     let slow = [Driver::Rusticl, Driver::Oclgrind].contains(&Driver::current());
     let per_round = if slow { 20 } else { 1000 };
-    shim::run(|shim| {
+    // Saving a program in the cache makes each of its kernels.
+    Setup::default().child(cl_tests::Child::new().env("OPENCL_CACHE", "off")).run(|shim| {
         let home = queue();
         let program = kernel(&home, "add").program().clone();
         let queues = [Queue::new(home.context(), home.device())?, home];
