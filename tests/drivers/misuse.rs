@@ -270,3 +270,22 @@ fn a_replay_over_thousands_of_buffers_needs_no_deep_stack() -> cl::Result<()> {
     assert_eq!(queue.download(&buffers[3999])?, [7]);
     Ok(())
 }
+
+#[test]
+fn a_suggested_local_size_is_safe_with_a_number_for_a_hidden_sampler() {
+    const SOURCE: &str = "typedef sampler_t Filter;
+    kernel void peek(read_only image2d_t image, Filter filter, global float4 *out) {
+        *out = read_imagef(image, filter, (int2)(0));
+    }";
+    Child::new().run(|| {
+        let queue = queue();
+        let kernel = queue.context().build(SOURCE)?.kernel("peek")?;
+        let (image, mut out) =
+            (Image::<Rgba8>::builder(&queue, [1, 1]).zeros()?, queue.zeros::<f32>(4)?);
+        match kernel.suggest_local_size(&queue, 8, (&image, 0x1230u64, &mut out)) {
+            Ok(range) => assert!(8usize.is_multiple_of(range.local_size().unwrap()[0])),
+            Err(error) => assert_eq!(error.kind(), ErrorKind::Argument, "{error}"),
+        }
+        Ok(())
+    });
+}

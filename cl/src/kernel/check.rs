@@ -89,6 +89,15 @@ fn is_array_of(wanted: Builtin, element: &Element) -> bool {
 }
 
 impl Signature {
+    /// Whether no parameter could be a handle of a kind that is hidden, as by a typedef.
+    pub(super) fn shows_every_kind(&self) -> bool {
+        let is_shown = |parameter: &Parameter| match parameter.kind {
+            Kind::Value => parameter.builtin.is_some() || parameter.info.type_name.contains(' '),
+            kind => kind != Kind::ImageOrPipe,
+        };
+        self.parameters.iter().all(|parameter| parameter.as_ref().is_some_and(is_shown))
+    }
+
     /// Whether the signature proves that the kernel does not write this parameter's memory.
     #[inline]
     fn is_read_only(&self, index: usize) -> bool {

@@ -150,6 +150,14 @@ impl Kernel {
         args: impl KernelArgs,
     ) -> Result<NdRange> {
         let mut range = range.into().with_local(&[]);
+        if !self.instance.facts.signature.shows_every_kind() {
+            // A driver would crash on the wrong kind of argument, and here nobody vouches for it.
+            queue.context().check_member("the kernel", self.context())?;
+            self.check_range(queue.device(), &mut range, 0)?;
+            let local = largest_divisors(self.limits(queue.device())?, range.global_size());
+            let local = range.local_size().unwrap_or(&local[..range.global_size().len()]);
+            return Ok(range.with_local(local));
+        }
         args.with_args(|args| {
             let mut bound = Bound::default();
             let variant = self.variant(queue, args, &[])?;
