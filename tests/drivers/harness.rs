@@ -18,6 +18,15 @@ fn each_child_runs_its_own_body_in_its_own_environment() {
 }
 
 #[test]
+fn a_child_has_its_parents_device() {
+    let device = cl_tests::device().to_string();
+    Child::new().env("PARENTS", &device).run(|| {
+        assert_eq!(device, env::var("PARENTS").unwrap());
+        Ok(())
+    });
+}
+
+#[test]
 fn a_child_that_does_not_return_fails_its_test() {
     let hangs = Child::new().limit(Duration::from_millis(50)).spawn(|| {
         loop {

@@ -13,6 +13,8 @@ use std::{
 
 use tempfile::NamedTempFile;
 
+use crate::environment;
+
 /// In a child: which of the test's bodies to run, counting from 0.
 const WHICH_BODY: &str = "CL_TEST_CHILD";
 const RETURNED: &str = "[the body returned]";
@@ -50,7 +52,8 @@ pub struct Ended {
 impl Child {
     /// A child with this process's environment, and a minute to live.
     pub fn new() -> Self {
-        let mut command = Command::new(env::current_exe().expect("the test program has a path"));
+        let mut command =
+            environment::command(env::current_exe().expect("the test program has a path"));
         command.args([&crate::test_name(), "--exact", "--nocapture", "--include-ignored"]);
         Self { command, limit: Duration::from_secs(60) }
     }

@@ -2,6 +2,7 @@
 
 mod child;
 mod driver;
+mod environment;
 #[cfg(doctest)]
 mod manual;
 pub mod process;

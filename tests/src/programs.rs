@@ -6,11 +6,13 @@ use std::{
     process::Command,
 };
 
+use crate::environment;
+
 /// A command that runs one of `cl`'s examples, if it has been built.
 #[must_use]
 pub fn example(name: &str) -> Option<Command> {
     let path = beside_tests(&format!("../examples/{name}{EXE_SUFFIX}"));
-    path.is_file().then(|| Command::new(path))
+    path.is_file().then(|| environment::command(path))
 }
 
 /// A command that runs a program from the `PATH`, if it is installed.
@@ -19,7 +21,7 @@ pub fn tool(name: &str) -> Option<Command> {
     env::split_paths(&env::var_os("PATH")?)
         .map(|folder| folder.join(format!("{name}{EXE_SUFFIX}")))
         .find(|path| path.is_file())
-        .map(Command::new)
+        .map(environment::command)
 }
 
 pub(crate) fn beside_tests(file: &str) -> PathBuf {
