@@ -51,6 +51,13 @@ fn words(name: &str, value: &str) -> Vec<String> {
         "CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT" => name != "CL_DEVICE_SINGLE_FP_CONFIG",
         _ => false,
     };
+    if name == "CL_DEVICE_PCI_BUS_INFO_KHR" {
+        let numbers: Vec<u32> = match value.strip_prefix("PCI-E, ") {
+            Some(hex) => hex.split([':', '.']).flat_map(|n| u32::from_str_radix(n, 16)).collect(),
+            None => value.split([' ', '=']).flat_map(str::parse).collect(),
+        };
+        return numbers.iter().map(u32::to_string).collect();
+    }
     if name.ends_with("VENDOR_ID") {
         return vec![number(value)];
     }
@@ -67,10 +74,18 @@ fn every_value_that_both_print_agrees() {
     let Some(ours) = example("clinfo") else { skip!("the example is not built") };
     let Some(theirs) = tool("clinfo") else { skip!("clinfo is not installed") };
     let (ours, theirs) = (values(ours), values(theirs));
+    let no_luid = |name: &str, device: usize| {
+        let valid = ours.get(&name.replace("LUID", "LUID_VALID"));
+        valid.is_some_and(|valid| valid[device] == "CL_FALSE")
+    };
     let (mut compared, mut differences) = (0, vec![]);
     for (name, ours) in ours.iter().filter(|(name, _)| !CHANGING.contains(&name.as_str())) {
         let Some(theirs) = theirs.get(name).filter(|all| all.len() == ours.len()) else { continue };
-        for (ours, theirs) in ours.iter().zip(theirs) {
+        for (index, (ours, theirs)) in ours.iter().zip(theirs).enumerate() {
+            // Theirs prints a driver's error in place of the value.
+            if theirs.contains(" : error ") || name.contains("LUID") && no_luid(name, index) {
+                continue;
+            }
             compared += 1;
             if words(name, ours) != words(name, theirs) {
                 differences.push(format!("{name}\n    ours: {ours}\n  theirs: {theirs}"));
