@@ -34,7 +34,9 @@ fn a_property_reaches_the_driver_once() -> cl::Result<()> {
     let properties = builder.build()?.properties()?;
     let name = sys::CL_CONTEXT_INTEROP_USER_SYNC;
     let found: Vec<_> = properties.chunks(2).filter(|pair| pair[0] == name).collect();
-    assert_eq!(found, [[name, 1]]);
+    // NVIDIA's driver would refuse it, since nothing is shared.
+    let expected: &[_] = if Driver::current() == Driver::Nvidia { &[] } else { &[[name, 1]] };
+    assert_eq!(found, expected);
     Ok(())
 }
 

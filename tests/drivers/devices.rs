@@ -222,7 +222,7 @@ fn a_pci_address_prints_as_the_system_names_it() {
 fn building_works_after_the_compiler_is_unloaded() {
     Child::new().run(|| {
         device().platform().unload_compiler()?;
-        let program = cl_tests::queue().context().build("kernel void k() {}")?;
+        let program = cl_tests::queue().context().build("kernel void k(int x) {}")?;
         assert_eq!(program.kernel_names()?, ["k"]);
         Ok(())
     });

@@ -48,7 +48,32 @@ fn a_program_knows_what_it_is() -> cl::Result<()> {
         (queue.context(), queue.context().devices())
     );
     assert_eq!((program.kernel_names()?, program.kernels()?.len()), (vec!["answer".into()], 1));
-    assert_eq!(queue.context().build("")?.kernels()?.len(), 0);
+    Ok(())
+}
+
+#[test]
+fn a_program_may_have_no_kernels() -> cl::Result<()> {
+    let queue = queue();
+    for source in ["", TWICE] {
+        let program = queue.context().build(source)?;
+        assert_eq!(program.kernels()?.len(), 0);
+        let by_number = program.info_bytes(sys::CL_PROGRAM_KERNEL_NAMES);
+        assert_error(by_number, ErrorKind::InvalidInput, &["kernel_names"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_kernel_may_have_no_parameters() -> cl::Result<()> {
+    let queue = queue();
+    let start = || Program::builder(queue.context());
+    let both = start().source(SEVEN).source("kernel void idle(void) {}");
+    let linked = [both.compile()?, both.library()?].map(|part| start().link(&part));
+    for builder in [both.clone(), both.header("unused.h", "")].into_iter().chain(linked) {
+        let program = builder.build()?;
+        assert_eq!(program.kernel("idle")?.signature(), "idle()");
+        assert_eq!(answer(&queue, &program)?, 7);
+    }
     Ok(())
 }
 

@@ -97,7 +97,7 @@ impl Recordable for CopyRect<'_> {
         else {
             return Ok(());
         };
-        let (start, end) = (from.start(source)?, to.start(target)?);
+        let (start, end) = (from.start(source, sink.queue())?, to.start(target, sink.queue())?);
         let pitches = |placed: Placed| (placed.row_pitch, placed.slice_pitch);
         // Within one buffer, drivers take only boxes of equal pitches.
         if start.buffer == end.buffer && pitches(source) != pitches(target) {
@@ -123,11 +123,13 @@ impl<'a> Side<'a> {
         self.rect.place(name, self.span.bytes, self.element_size)
     }
 
-    fn start(self, placed: Placed) -> Result<InBuffer> {
+    fn start(self, placed: Placed, queue: &Queue) -> Result<InBuffer> {
         let (buffer, view_offset) = self.span.in_buffer("a rect command")?;
         let Placed { row_pitch, slice_pitch, .. } = placed;
         let at = view_offset + placed.offset;
         let origin = match placed.region {
+            // With these, PoCL would see overlaps where there are none.
+            _ if queue.device().facts().wants_flat_origins => [at, 0, 0],
             [_, 1, 1] => [at, 0, 0],
             [_, _, 1] => [at % row_pitch, at / row_pitch, 0],
             _ => [at % row_pitch, at % slice_pitch / row_pitch, at / slice_pitch],
@@ -157,7 +159,7 @@ impl<'a> Side<'a> {
         let on_host = host_rect.place("the host's slice", host.bytes, self.element_size)?;
         let (Some(placed), Some(on_host)) = (placed, on_host) else { return Ok(()) };
 
-        let (start, zero) = (self.start(placed)?, [0; 3]);
+        let (start, zero) = (self.start(placed, submission.queue())?, [0; 3]);
         let device = Use { writes, ..Use::read(self.span.allocation) };
         let label = Label::moving(if writes { "write rect" } else { "read rect" }, placed.bytes());
         host.transfer(submission, device, label, &mut |call, blocking| {

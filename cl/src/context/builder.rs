@@ -85,8 +85,14 @@ impl ContextBuilder {
     }
 
     /// Makes the context.
-    pub fn build(self) -> Result<Context> {
+    pub fn build(mut self) -> Result<Context> {
         let platform = self.check_devices()?.platform();
+        // Alone it has no effect.
+        if matches!(self.properties[..], [[sys::CL_CONTEXT_INTEROP_USER_SYNC, _]])
+            && self.devices[0].facts().refuses_lone_user_sync
+        {
+            self.properties.clear();
+        }
         let Self { devices, properties, on_error, .. } =
             self.property(sys::CL_CONTEXT_PLATFORM as _, platform.raw() as _);
         let properties: Vec<_> = properties.into_iter().flatten().chain([0]).collect();

@@ -42,6 +42,14 @@ pub(crate) struct Facts {
     pub(crate) cannot_record_samplers: bool,
     /// The linker, too, must be told to keep kernels' signatures.
     pub(crate) link_drops_signatures: bool,
+    /// A kernel with no parameters does not build if signatures are kept.
+    pub(crate) empty_signatures_fail: bool,
+    /// A rect's bounds are checked in whole slices, unless its origin is one offset in bytes.
+    pub(crate) wants_flat_origins: bool,
+    /// A 1D array's later layers can be copied only to and from another 1D array.
+    pub(crate) copies_only_first_layer: bool,
+    /// `CL_CONTEXT_INTEROP_USER_SYNC` is refused where there is no other API to synchronize with.
+    pub(crate) refuses_lone_user_sync: bool,
     /// Its queues do not keep their sub-device alive, yet use it when its own threads free them.
     pub(crate) uses_released_sub_devices: bool,
     /// A thread of the driver's that is the last to let go of an out-of-order queue waits for itself
@@ -56,6 +64,7 @@ impl Facts {
         let base_align_bits: u32 = ask!(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN)?;
         let work_items: Vec<usize> = ask!(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
         let driver = platform.label();
+        let nvidia = driver.starts_with("NVIDIA");
         let pocl = driver == "Portable Computing Language";
         let old_pocl = pocl && {
             let release: String = ask!(device, CL_DRIVER_VERSION)?;
@@ -81,8 +90,8 @@ impl Facts {
             images: ask!(device, CL_DEVICE_IMAGE_SUPPORT)?,
             discrete: !kind.contains(DeviceType::CPU)
                 && optional(ask!(device, CL_DEVICE_HOST_UNIFIED_MEMORY))? != Some(true),
-            wait_spins: driver.starts_with("NVIDIA"),
-            pointer_arguments_stick: driver.starts_with("NVIDIA"),
+            wait_spins: nvidia,
+            pointer_arguments_stick: nvidia,
             finish_skips_flushed: driver == "rusticl",
             failure_breaks_out_of_order: driver == "Intel(R) OpenCL",
             refuses_early_unmaps: driver == "rusticl",
@@ -94,6 +103,10 @@ impl Facts {
             #[cfg(feature = "beta")]
             cannot_record_samplers: pocl,
             link_drops_signatures: pocl,
+            empty_signatures_fail: nvidia,
+            wants_flat_origins: nvidia,
+            copies_only_first_layer: nvidia,
+            refuses_lone_user_sync: nvidia,
             uses_released_sub_devices: pocl,
             late_release_hangs: driver == "Intel(R) OpenCL",
         })

@@ -76,6 +76,11 @@ impl<'a> Region<'a> {
         InImage { image: Raw(self.image.object.raw()), origin: self.origin }
     }
 
+    /// One row of a flat region, or one layer of a 1D array.
+    pub(crate) fn row(self, index: usize) -> Result<Self> {
+        self.part([0, index, 0], [self.size[0], 1, 1])
+    }
+
     pub(crate) fn is_empty(self) -> bool {
         self.size.contains(&0)
     }

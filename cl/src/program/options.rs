@@ -1,7 +1,7 @@
 //! The string of options that a build passes to the driver.
 
 use std::{
-    ffi::CString,
+    ffi::{CStr, CString},
     path::{Path, PathBuf},
 };
 
@@ -35,6 +35,12 @@ pub(super) fn for_compiler(
     }
     options.extend_from_slice(free_text);
     join(devices, &options)
+}
+
+/// What [`for_compiler`] gave, less the option that keeps signatures.
+pub(super) fn without_signatures(options: &CStr) -> &CStr {
+    let keeps = options.to_bytes().starts_with(KEEP_SIGNATURES.as_bytes());
+    &options[if keeps { KEEP_SIGNATURES.len() } else { 0 }..]
 }
 
 /// The options for linking on `devices`, of which there is at least one.

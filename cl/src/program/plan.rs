@@ -1,6 +1,9 @@
 //! Checks what a builder holds, and takes the steps from there to a program.
 
-use std::{ffi::CString, sync::Arc};
+use std::{
+    ffi::{CStr, CString},
+    sync::Arc,
+};
 
 use super::{
     Known, Linkable, Program,
@@ -11,7 +14,7 @@ use super::{
     stage::Stage,
     target::Target,
 };
-use crate::{Device, Result, Version, support::Requirement};
+use crate::{Device, Error, ErrorCode, Result, Version, support::Requirement};
 
 pub(super) struct Plan<'a> {
     recipe: &'a Recipe,
@@ -26,6 +29,12 @@ enum Code<'a> {
     Source(Source),
     Il(&'a [u8]),
     Binaries(Vec<&'a [u8]>),
+}
+
+#[derive(Clone, Copy)]
+enum Signatures {
+    Kept,
+    Dropped,
 }
 
 impl<'a> Plan<'a> {
@@ -76,10 +85,16 @@ impl<'a> Plan<'a> {
         if let Some((stage, kernels)) = cache.as_ref().and_then(|c| c.load(&self.options)) {
             return Ok(Program::new(stage, Known { kernels: Some(kernels), ..known }));
         }
-        let stage = if alone && self.headers().is_empty() && self.recipe.link_options.is_empty() {
-            self.create()?.build(&self.options)?
-        } else {
-            self.link(false)?
+        let one_step = alone && self.headers().is_empty() && self.recipe.link_options.is_empty();
+        let make = |signatures| match one_step {
+            true => self.create()?.build(self.options(signatures)),
+            false => self.link(false, signatures),
+        };
+        let stage = match make(Signatures::Kept) {
+            Err(error) if self.signatures_may_fail() && may_be_an_empty_signature(&error) => {
+                make(Signatures::Dropped)?
+            }
+            stage => stage?,
         };
         let program = Program::new(stage, known);
         if let Some(cache) = cache {
@@ -93,11 +108,30 @@ impl<'a> Plan<'a> {
             return Err(invalid("`compile` does not link: call `library` or `build`".into()));
         }
         self.require_linker()?;
-        Ok(Linkable(Arc::new(self.compile()?)))
+        self.linkable(|signatures| self.compile(signatures))
     }
 
     pub(super) fn library(self) -> Result<Linkable> {
-        Ok(Linkable(Arc::new(self.link(true)?)))
+        self.linkable(|signatures| self.link(true, signatures))
+    }
+
+    fn linkable(&self, make: impl Fn(Signatures) -> Result<Stage>) -> Result<Linkable> {
+        let mut stage = make(Signatures::Kept)?;
+        if self.signatures_may_fail() {
+            stage.spare = Some(Box::new(make(Signatures::Dropped)?));
+        }
+        Ok(Linkable(Arc::new(stage)))
+    }
+
+    fn signatures_may_fail(&self) -> bool {
+        self.devices[0].facts().empty_signatures_fail
+    }
+
+    fn options(&self, signatures: Signatures) -> &CStr {
+        match signatures {
+            Signatures::Kept => &self.options,
+            Signatures::Dropped => options::without_signatures(&self.options),
+        }
     }
 
     fn create(&self) -> Result<Stage> {
@@ -119,18 +153,23 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn compile(&self) -> Result<Stage> {
+    fn compile(&self, signatures: Signatures) -> Result<Stage> {
         match self.code {
             Code::Binaries(_) => self.create(),
-            _ => self.create()?.compile(&self.options, self.headers()),
+            _ => self.create()?.compile(self.options(signatures), self.headers()),
         }
     }
 
-    fn link(&self, library: bool) -> Result<Stage> {
+    fn link(&self, library: bool, signatures: Signatures) -> Result<Stage> {
         self.require_linker()?;
         let only_linked = matches!(self.code, Code::None) && !self.recipe.linked.is_empty();
-        let own = if only_linked { None } else { Some(self.compile()?) };
-        let inputs: Vec<_> = own.iter().chain(self.recipe.linked.iter().map(|l| &*l.0)).collect();
+        let own = if only_linked { None } else { Some(self.compile(signatures)?) };
+        let linked =
+            self.recipe.linked.iter().map(|linkable| match (signatures, &linkable.0.spare) {
+                (Signatures::Dropped, Some(spare)) => &**spare,
+                _ => &*linkable.0,
+            });
+        let inputs: Vec<_> = own.iter().chain(linked).collect();
         self.target().link(&inputs, &self.link_options(library)?)
     }
 
@@ -186,6 +225,12 @@ impl<'a> Code<'a> {
         }
         Ok(code)
     }
+}
+
+/// NVIDIA's assembler cannot parse what its compiler writes for one. A failed link has no log.
+fn may_be_an_empty_signature(error: &Error) -> bool {
+    error.code() == Some(ErrorCode::LINK_PROGRAM_FAILURE)
+        || error.build_logs().iter().any(|log| log.text.contains("Parsing error near '}'"))
 }
 
 fn devices_of(recipe: &Recipe) -> Result<Vec<Device>> {

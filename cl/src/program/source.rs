@@ -32,10 +32,14 @@ pub(super) struct Source {
 pub(super) struct Origins(Vec<(usize, String)>);
 
 impl Origins {
-    /// Puts each piece's own name and line numbers into a log. Oclgrind's ignores `#line`.
+    /// Puts each piece's own name and line numbers into a log. Oclgrind's and NVIDIA's ignore
+    /// `#line`.
     pub(super) fn restore(&self, log: &str) -> String {
         let restore = |line: &str| {
-            let (number, rest) = line.strip_prefix("input.cl:")?.split_once(':')?;
+            let (number, rest) = ["input.cl:", "<kernel>:"]
+                .iter()
+                .find_map(|whole| line.strip_prefix(whole))?
+                .split_once(':')?;
             let number: usize = number.parse().ok()?;
             let (before, name) = self.0.iter().rfind(|(before, _)| *before < number)?;
             Some(format!("{name}:{}:{rest}", number - before))

@@ -24,6 +24,8 @@ pub(super) struct Stage {
     /// For each of them, the logs of all the steps so far.
     pub(super) logs: Vec<BuildLog>,
     pub(super) origins: Origins,
+    /// The same object without signatures, on a driver that may fail to link one with them.
+    pub(super) spare: Option<Box<Stage>>,
 }
 
 impl Stage {
@@ -41,7 +43,8 @@ impl Stage {
             (context, handle)
         };
         let origins = Origins::default();
-        let mut stage = Self { handle, context, devices: vec![], logs: vec![], origins };
+        let mut stage =
+            Self { handle, context, devices: vec![], logs: vec![], origins, spare: None };
         for device in stage.context.devices() {
             if stage.is_built_for(device)? {
                 stage.devices.push(device.clone());
@@ -123,7 +126,13 @@ impl Stage {
     pub(super) fn kernel_names(&self) -> Result<Vec<String>> {
         let needs = Requirement::version("CL_PROGRAM_KERNEL_NAMES", Version::V1_2);
         self.context.support().require(&needs)?;
-        match self.ask::<String>(needs.what, sys::CL_PROGRAM_KERNEL_NAMES) {
+        // Where there are no kernels, NVIDIA's driver crashes when it is asked for their names.
+        let count = self.ask::<usize>("CL_PROGRAM_NUM_KERNELS", sys::CL_PROGRAM_NUM_KERNELS);
+        let names = count.and_then(|count| match count {
+            0 => Ok(String::new()),
+            _ => self.ask(needs.what, sys::CL_PROGRAM_KERNEL_NAMES),
+        });
+        match names {
             // Intel's answer for a program that is built, but has no kernels.
             Err(error) if error.code() == Some(ErrorCode::INVALID_PROGRAM_EXECUTABLE) => Ok(vec![]),
             names => Ok(info::split(&names?, ';')),

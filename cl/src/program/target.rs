@@ -160,6 +160,7 @@ impl Target<'_> {
             devices: self.devices.to_vec(),
             logs: self.empty_logs(),
             origins: Origins::default(),
+            spare: None,
         }
     }
 

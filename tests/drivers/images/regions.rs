@@ -109,3 +109,20 @@ fn copies_go_within_an_image_and_between_kinds() -> cl::Result<()> {
     assert_eq!(queue.download_image(&volume)?, [[[0; 4]; 8], doubled].concat());
     Ok(())
 }
+
+#[test]
+fn layers_of_a_1d_array_are_copied_to_rows_and_back() -> cl::Result<()> {
+    let (queue, pixels) = (queue(), numbered(12));
+    let pick = |indices: [usize; 4]| indices.map(|index| pixels[index]);
+    let mut array = Image::<Rgba<u32>>::builder(&queue, shapes()[3]).zeros()?;
+    for shape in [[4, 3].into(), cl::image::ImageShape::array_2d([4, 3], 1)] {
+        let mut flat = Image::<Rgba<u32>>::builder(&queue, shape).upload(&pixels)?;
+        let mut layers = array.region_mut([3, 2], [2, 2])?;
+        queue.copy_image(&flat.region([2, 1], [2, 2])?, &mut layers)?;
+        assert_eq!(queue.download_image(&layers)?, pick([6, 7, 10, 11]));
+        let mut rows = flat.region_mut([0, 1], [2, 2])?;
+        queue.copy_image(&layers, &mut rows)?;
+        assert_eq!(queue.download_image(&rows)?, pick([6, 7, 10, 11]));
+    }
+    Ok(())
+}

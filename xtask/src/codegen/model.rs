@@ -255,7 +255,7 @@ pub struct Query {
     pub reader: Reader,
     pub input: Option<PatType>,
     pub generics: syn::Generics,
-    pub reply_is_input: bool,
+    pub not_by_number: Option<String>,
     pub doc: Option<String>,
     pub origin: Origin,
     /// What it needs, if it is past the baseline. Any name for the same number will do.

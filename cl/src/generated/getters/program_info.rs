@@ -181,6 +181,14 @@ impl Program {
                 ),
             );
         }
+        if name == sys::CL_PROGRAM_KERNEL_NAMES {
+            return Err(
+                Error::new(
+                    ErrorKind::InvalidInput,
+                    "CL_PROGRAM_KERNEL_NAMES cannot be asked by number: a driver may crash on it; use `kernel_names`",
+                ),
+            );
+        }
         // SAFETY: any reply is valid as bytes.
         unsafe { info::get("clGetProgramInfo", "the query", self.query(name)) }
     }

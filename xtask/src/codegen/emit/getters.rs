@@ -99,10 +99,11 @@ impl Emitter<'_> {
         let aliases = [command].into_iter().chain(&self.function.fallback);
         let input = self.function.takes_input.then(|| quote!(input: &[usize]));
         let check = self.check(command, self.function.requirement.as_ref());
-        let refusals = queries.iter().filter(|query| query.reply_is_input).map(|query| {
+        let refusals = queries.iter().filter_map(|query| {
+            let why = query.not_by_number.as_ref()?;
             let number = self.number(query);
-            let message = format!("{} cannot be asked by number: the driver reads its reply", query.c_names[0]);
-            quote!(if name == #number { return Err(Error::new(ErrorKind::InvalidInput, #message)); })
+            let message = format!("{} cannot be asked by number: {why}", query.c_names[0]);
+            Some(quote!(if name == #number { return Err(Error::new(ErrorKind::InvalidInput, #message)); }))
         });
         let (guard, call) = (self.guard(), self.call(&quote!(name)));
         let safety = safety("any reply is valid as bytes.");

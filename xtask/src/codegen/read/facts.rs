@@ -212,8 +212,7 @@ pub struct QueryRow {
     pub doc: Option<String>,
     #[serde(default)]
     pub nullable: bool,
-    #[serde(default)]
-    pub reply_is_input: bool,
+    pub not_by_number: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]

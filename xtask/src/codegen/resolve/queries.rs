@@ -161,7 +161,7 @@ impl Resolver<'_> {
             reader: Reader::Plain,
             input: None,
             generics: syn::Generics::default(),
-            reply_is_input: false,
+            not_by_number: None,
             doc: None,
             origin: constant.origin.clone(),
             requirement: None,
@@ -183,7 +183,7 @@ impl Resolver<'_> {
         };
         query.input = row.input.clone().map(|input| input.0);
         query.generics = row.generics.clone().map(|generics| generics.0).unwrap_or_default();
-        query.reply_is_input = row.reply_is_input;
+        query.not_by_number.clone_from(&row.not_by_number);
         query.doc.clone_from(&row.doc);
         Ok(query)
     }
