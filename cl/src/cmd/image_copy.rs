@@ -2,7 +2,7 @@
 
 use super::{Recordable, RegionStep, Sink, Step, image_transfer::Element};
 use crate::{
-    DeviceSlice, DeviceSliceMut, Error, ErrorKind, KernelAccess, Queue, Result,
+    Buffer, DeviceSlice, DeviceSliceMut, Error, ErrorKind, KernelAccess, Queue, Result,
     image::{Image, ImageRegion, ImageRegionMut, ImageShape, Region},
     memory::{Span, Use},
     pixel::{Color, PixelType},
@@ -89,17 +89,15 @@ impl Recordable for CopyImage<'_> {
         if to.is_empty() {
             return Ok(());
         }
-        if from.description().shape.is_1d_array() != to.description().shape.is_1d_array() {
-            if is_out_of_reach(sink, from) {
-                return by_layers(sink, from, false, &mut |sink, index, from| {
-                    CopyImage { from, to: to.row(index)? }.lower(sink)
-                });
-            }
-            if is_out_of_reach(sink, to) {
-                return by_layers(sink, to, true, &mut |sink, index, to| {
-                    CopyImage { from: from.row(index)?, to }.lower(sink)
-                });
-            }
+        if from.description().shape.is_1d_array() != to.description().shape.is_1d_array()
+            && sink.queue().device().facts().mixes_up_layers_and_rows
+        {
+            // SAFETY: the first copy writes all of it.
+            let between = unsafe { Buffer::<u8>::builder(sink.queue()).uninit(to.bytes()?) }?;
+            let buffer = between.as_view().span;
+            CopyPixels { image: from, buffer, element_size: 1, writes_image: false }.lower(sink)?;
+            return CopyPixels { image: to, buffer, element_size: 1, writes_image: true }
+                .lower(sink);
         }
         let step = RegionStep::CopyImage { from: from.start(), to: to.start(), region: to.size };
         let uses = &mut [Use::read(from.allocation()), Use::write(to.allocation())];
@@ -115,12 +113,11 @@ impl Recordable for CopyPixels<'_> {
         if image.is_empty() {
             return Ok(());
         }
-        if is_out_of_reach(sink, image) {
-            let bytes = buffer.bytes / image.size[1];
-            return by_layers(sink, image, writes_image, &mut |sink, index, image| {
-                let buffer = Span { offset: buffer.offset + index * bytes, bytes, ..buffer };
-                CopyPixels { image, buffer, element_size, writes_image }.lower(sink)
-            });
+        if image.description().shape.is_1d_array()
+            && image.start().origin[1] + image.size[1] > 1
+            && sink.queue().device().facts().copies_only_first_layer
+        {
+            return self.lower_by_layers(sink);
         }
         let (start, region) = (image.start(), image.size);
         let step = match writes_image {
@@ -135,35 +132,28 @@ impl Recordable for CopyPixels<'_> {
     }
 }
 
-/// Whether `region` has layers that the driver copies only between 1D arrays.
-fn is_out_of_reach(sink: &Sink<'_, '_>, region: Region<'_>) -> bool {
-    region.description().shape.is_1d_array()
-        && region.start().origin[1] + region.size[1] > 1
-        && sink.queue().device().facts().copies_only_first_layer
-}
-
-/// Passes each layer of `array` through an array of one layer, which `copy` gets with the index.
-fn by_layers(
-    sink: &mut Sink<'_, '_>,
-    array: Region<'_>,
-    writes_array: bool,
-    copy: &mut dyn FnMut(&mut Sink<'_, '_>, usize, Region<'_>) -> Result<()>,
-) -> Result<()> {
-    let ([width, layers, _], format) = (array.size, array.description().format);
-    let builder = Image::builder_with_format(sink.queue(), format, ImageShape::array_1d(width, 1));
-    // SAFETY: each round writes all of it before it is read.
-    let single = unsafe { builder.kernel_access(KernelAccess::ReadOnly).uninit() }?;
-    let single = single.as_view().region;
-    (0..layers).try_for_each(|index| {
-        let layer = array.row(index)?;
-        if writes_array {
-            copy(sink, index, single)?;
-            CopyImage { from: single, to: layer }.lower(sink)
-        } else {
-            CopyImage { from: layer, to: single }.lower(sink)?;
-            copy(sink, index, single)
-        }
-    })
+impl CopyPixels<'_> {
+    /// Passes each layer of a 1D array through an array of one layer.
+    fn lower_by_layers(self, sink: &mut Sink<'_, '_>) -> Result<()> {
+        let ([width, layers, _], format) = (self.image.size, self.image.description().format);
+        let builder =
+            Image::builder_with_format(sink.queue(), format, ImageShape::array_1d(width, 1));
+        // SAFETY: each round writes all of it before it is read.
+        let single = unsafe { builder.kernel_access(KernelAccess::ReadOnly).uninit() }?;
+        let (single, bytes) = (single.as_view().region, self.buffer.bytes / layers);
+        (0..layers).try_for_each(|index| {
+            let buffer = Span { offset: self.buffer.offset + index * bytes, bytes, ..self.buffer };
+            let (layer, copy) =
+                (self.image.layer(index)?, CopyPixels { image: single, buffer, ..self });
+            if self.writes_image {
+                copy.lower(sink)?;
+                CopyImage { from: single, to: layer }.lower(sink)
+            } else {
+                CopyImage { from: layer, to: single }.lower(sink)?;
+                copy.lower(sink)
+            }
+        })
+    }
 }
 
 impl<'a> FillImage<'a> {

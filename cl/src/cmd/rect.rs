@@ -128,7 +128,7 @@ impl<'a> Side<'a> {
         let Placed { row_pitch, slice_pitch, .. } = placed;
         let at = view_offset + placed.offset;
         let origin = match placed.region {
-            // With these, PoCL would see overlaps where there are none.
+            // Not for all drivers: PoCL would see overlaps where there are none.
             _ if queue.device().facts().wants_flat_origins => [at, 0, 0],
             [_, 1, 1] => [at, 0, 0],
             [_, _, 1] => [at % row_pitch, at / row_pitch, 0],

@@ -46,7 +46,9 @@ pub(crate) struct Facts {
     pub(crate) empty_signatures_fail: bool,
     /// A rect's bounds are checked in whole slices, unless its origin is one offset in bytes.
     pub(crate) wants_flat_origins: bool,
-    /// A 1D array's later layers can be copied only to and from another 1D array.
+    /// A copy between a 1D array and another kind of image is refused, or writes out of bounds.
+    pub(crate) mixes_up_layers_and_rows: bool,
+    /// Only a 1D array's first layer can be copied to or from a buffer.
     pub(crate) copies_only_first_layer: bool,
     /// `CL_CONTEXT_INTEROP_USER_SYNC` is refused where there is no other API to synchronize with.
     pub(crate) refuses_lone_user_sync: bool,
@@ -105,6 +107,7 @@ impl Facts {
             link_drops_signatures: pocl,
             empty_signatures_fail: nvidia,
             wants_flat_origins: nvidia,
+            mixes_up_layers_and_rows: nvidia || driver == "rusticl",
             copies_only_first_layer: nvidia,
             refuses_lone_user_sync: nvidia,
             uses_released_sub_devices: pocl,

@@ -76,8 +76,8 @@ impl<'a> Region<'a> {
         InImage { image: Raw(self.image.object.raw()), origin: self.origin }
     }
 
-    /// One row of a flat region, or one layer of a 1D array.
-    pub(crate) fn row(self, index: usize) -> Result<Self> {
+    /// One layer of a 1D array's region.
+    pub(crate) fn layer(self, index: usize) -> Result<Self> {
         self.part([0, index, 0], [self.size[0], 1, 1])
     }
 
