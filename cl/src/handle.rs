@@ -134,6 +134,15 @@ impl<T: Counted> Owned<T> {
     pub(crate) fn context(&self) -> &Arc<ContextState> {
         &self.context
     }
+
+    /// Releases the object, and keeps `needed` until then, which an open user event puts off.
+    pub(crate) fn release_then_drop(self, needed: impl Send + 'static) {
+        let this = std::mem::ManuallyDrop::new(self);
+        // SAFETY: `this` is never dropped, so its reference and its context move out once.
+        let (reference, context) =
+            unsafe { (Reference::adopt(this.raw()), std::ptr::read(&this.context)) };
+        context.gate.when_closed(move || drop((reference, needed)));
+    }
 }
 
 impl<T: Counted> Drop for Owned<T> {

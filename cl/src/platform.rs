@@ -37,7 +37,9 @@ struct State {
     /// Stands in while the platform is too short of resources to describe itself.
     blank: OnceLock<Description>,
     devices: OnceOk<Vec<Device>>,
-    functions: OnceLock<sys::ExtensionFunctions>,
+    functions: OnceOk<sys::ExtensionFunctions>,
+    /// Stands in while the devices cannot be listed.
+    own_functions: OnceLock<sys::ExtensionFunctions>,
 }
 
 // SAFETY: OpenCL's calls on a platform are thread-safe.
@@ -101,19 +103,24 @@ impl Platform {
     }
 
     /// The raw functions of each extension that the platform or one of its devices offers.
+    ///
+    /// While the driver refuses to list its devices, these are only the platform's own.
     #[doc(alias = "clGetExtensionFunctionAddressForPlatform")]
     #[must_use]
     pub fn extension_functions(&self) -> &'static sys::ExtensionFunctions {
-        self.0.functions.get_or_init(|| {
-            let devices = self.root_devices().unwrap_or_default();
+        let load = |devices: &[Device]| {
             let offered = |name: &str| {
-                Extension::from_name(name).is_some_and(|extension| {
-                    self.supports(extension) || devices.iter().any(|d| d.supports(extension))
-                })
+                // The lookup itself came with OpenCL 1.2.
+                self.version() >= Version::V1_2
+                    && Extension::from_name(name).is_some_and(|extension| {
+                        self.supports(extension) || devices.iter().any(|d| d.supports(extension))
+                    })
             };
             // SAFETY: the platform is valid.
             unsafe { sys::ExtensionFunctions::load(self.raw(), &offered) }
-        })
+        };
+        let complete = self.0.functions.get_or_make(|| self.root_devices().map(load));
+        complete.unwrap_or_else(|_| self.0.own_functions.get_or_init(|| load(&[])))
     }
 
     /// Lets the driver free its compiler's memory. A later build loads the compiler again.
@@ -148,7 +155,8 @@ impl Platform {
             description: OnceOk::new(),
             blank: OnceLock::new(),
             devices: OnceOk::new(),
-            functions: OnceLock::new(),
+            functions: OnceOk::new(),
+            own_functions: OnceLock::new(),
         })));
         known.push(platform);
         Ok(platform)

@@ -112,10 +112,13 @@ fn migration_and_advice_keep_the_contents() -> cl::Result<()> {
     let shared = supported!(SharedUsm::upload(&queue, &[1, 2, 3]));
     queue.migrate(&shared)?;
     queue.submit(cmd::migrate(&shared.slice(1..)?).to_host())?;
-    queue.enqueue(cmd::advise(&shared, 1))?.wait()?;
+    // SAFETY: none of the drivers here changes memory on advice.
+    let advise =
+        |memory: cl::MemoryUse<'_>, advice| queue.enqueue(unsafe { cmd::advise(memory, advice) });
+    advise((&shared).into(), 1)?.wait()?;
     assert_eq!(*shared.host()?, [1, 2, 3]);
     let buffer = queue.zeros::<u8>(1)?;
-    assert_error(queue.submit(cmd::advise(&buffer, 0)), ErrorKind::InvalidInput, &["a buffer"]);
+    assert_error(advise((&buffer).into(), 0), ErrorKind::InvalidInput, &["a buffer"]);
     Ok(())
 }
 

@@ -214,6 +214,13 @@ fn imported_memory_is_usable_only_while_it_is_acquired() {
             |kind| unsafe { Buffer::<u8>::builder(&queue).import_fd(kind, descriptor().0, 4) };
         assert_error(import(Memory::OPAQUE_FD), ErrorKind::Unsupported, &["DMA_BUF"]);
         assert_error(import(Memory::OPAQUE_WIN32), ErrorKind::InvalidInput, &["no file"]);
+        for builder in
+            [Buffer::<u8>::builder(&queue).host_backed(), Buffer::builder(&queue).host_reachable()]
+        {
+            // SAFETY: it is refused.
+            let refused = unsafe { builder.import_fd(Memory::DMA_BUF, descriptor().0, 4) };
+            assert_error(refused, ErrorKind::InvalidInput, &["host_backed"]);
+        }
         let mut buffer = import(Memory::DMA_BUF)?;
         let invalid = |command: cmd::Handover<'_>, words: &str| {
             assert_error(queue.submit(command), ErrorKind::InvalidInput, &[words]);

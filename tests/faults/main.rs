@@ -21,6 +21,7 @@ mod queries;
 mod replay;
 mod shared_memory;
 mod shortages;
+mod specification;
 mod staging;
 mod sweep;
 mod the_shim;

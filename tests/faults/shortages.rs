@@ -91,3 +91,26 @@ fn a_signal_that_cannot_be_flushed_poisons_the_context() {
         Ok(())
     });
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_refused_destructor_leaks_no_host_memory() {
+    fn pages() -> usize {
+        let sizes = std::fs::read_to_string("/proc/self/statm").unwrap();
+        sizes.split(' ').next().unwrap().parse().unwrap()
+    }
+    const BYTES: usize = 64 << 20;
+    cl_tests::require!(cl_tests::process::reuses_memory(), "the sanitizer holds freed memory back");
+    shim::run(|shim| {
+        let queue = queue();
+        let before = pages();
+        for _ in 0..16 {
+            shim.fail("clSetMemObjectDestructorCallback", SHORT);
+            let refused = Buffer::<u8>::builder(&queue).host_backed().zeros(BYTES);
+            assert_error(refused, ErrorKind::Driver, &["clSetMemObjectDestructorCallback"]);
+        }
+        let grown = pages().saturating_sub(before) * 4096;
+        assert!(grown < 8 * BYTES, "{grown} bytes");
+        Ok(())
+    });
+}

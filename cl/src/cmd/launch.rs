@@ -111,7 +111,9 @@ impl Queue {
     /// # Safety
     /// Nothing checks the kernel's code. With this range and these arguments, it
     /// - stays within the bounds of its memory, and has no data races;
-    /// - writes nothing through a `const` pointer, or to read-only memory;
+    /// - writes nothing through a `const` pointer, or to read-only memory, and reads nothing from
+    ///   write-only memory;
+    /// - does not both read and write one pipe, and enqueues only on device queues that are alive;
     /// - reaches through stored pointers only what [`Launch::indirect`] lists, and writes only what
     ///   is listed as `&mut`.
     ///

@@ -46,6 +46,7 @@ pub struct Native<'a> {
 ///
 /// # Safety
 /// `body` runs on the driver's thread, so it must not call OpenCL, not even by dropping an object.
+/// It reads nothing from [write-only](crate::KernelAccess::WriteOnly) memory.
 #[doc(alias = "clEnqueueNativeKernel")]
 pub unsafe fn native<'a>(
     body: impl FnOnce(&NativeArgs) -> Result<()> + Send + 'static,
@@ -202,6 +203,9 @@ fn object_of(memory: &MemoryUse<'_>) -> Result<sys::cl_mem> {
     {
         return Err(Error::new(ErrorKind::Argument, "a native kernel takes only buffers"));
     }
+    allocation.check_kernel_access(memory.writes, !memory.writes).map_err(|error| {
+        error.explain(ErrorKind::Access, "a native kernel cannot take this buffer")
+    })?;
     Ok(object.raw())
 }
 

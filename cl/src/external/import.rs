@@ -31,6 +31,10 @@ impl<T: Pod> BufferBuilder<'_, T> {
         if len == 0 {
             return Err(Error::new(ErrorKind::InvalidInput, "imported memory cannot be empty"));
         }
+        if self.asks_for_host_memory() {
+            let message = "imported memory cannot be `host_backed` or `host_reachable`";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
         let builder = self.clone().properties(&[kind.raw().into(), handle], NEEDS);
         // SAFETY: the caller's promises.
         let buffer = unsafe { builder.uninit(len) }?;

@@ -47,8 +47,10 @@ impl Description {
 
     pub(crate) fn pixel_size(&self) -> Result<usize> {
         self.pixel_size.ok_or_else(|| {
-            let message =
-                format!("the host does not know how pixels of {} are laid out", self.format);
+            let message = format!(
+                "`cl` does not support host access to pixels of {}: their layout is unknown",
+                self.format
+            );
             Error::new(ErrorKind::Unsupported, message)
         })
     }
@@ -104,7 +106,8 @@ impl Description {
         };
         // Commands on these read a fourth coordinate.
         if ask!(CL_IMAGE_NUM_MIP_LEVELS: u32) > 1 {
-            return Err(Error::new(ErrorKind::Unsupported, "mipmapped images cannot be adopted"));
+            let message = "`cl` does not support adopting mipmapped images";
+            return Err(Error::new(ErrorKind::Unsupported, message));
         }
         let shape = ImageShape { kind, extent: [ask!(CL_IMAGE_WIDTH: usize), y, z] };
         let multisampled = ask!(CL_IMAGE_NUM_SAMPLES: u32) > 1;

@@ -10,7 +10,7 @@ use crate::{
     error::created,
     handle::Owned,
     image::ImageFormat,
-    memory::Allocation,
+    memory::{Allocation, in_ordinary_memory},
     pixel::{AnyPixel, Pixel, PixelType},
     support::Requirement,
     sys::{self, cl_mem_flags, cl_mem_properties},
@@ -193,7 +193,8 @@ impl Plan<'_> {
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
         let flags = self.flags | self.kernel_access.flags() | self.host_access.flags();
-        let (copy, host) = match contents {
+        let contents = contents.map(|(data, unit)| (in_ordinary_memory(data), unit));
+        let (copy, host) = match &contents {
             None => (0, ptr::null()),
             Some((data, _)) if data.len() == bytes => (sys::CL_MEM_COPY_HOST_PTR, data.as_ptr()),
             Some((data, unit)) => {

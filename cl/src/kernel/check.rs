@@ -113,18 +113,11 @@ impl Signature {
         by_mut: bool,
     ) -> Result<bool> {
         let proven_read_only = self.is_read_only(index);
-        let problem = if memory.flags & sys::CL_MEM_READ_ONLY != 0 {
-            if !by_mut {
-                return Ok(false);
-            }
-            "it was made with `KernelAccess::ReadOnly`, so pass it as `&`, not `&mut`"
-        } else if memory.flags & sys::CL_MEM_WRITE_ONLY != 0 && proven_read_only {
-            "the kernel reads it, but it was made with `KernelAccess::WriteOnly`"
-        } else {
-            // Many kernels omit `const`, so a `&` proves nothing.
-            return Ok(!proven_read_only);
-        };
-        Err(self.blame(index, Error::new(ErrorKind::Access, problem)))
+        memory
+            .check_kernel_access(by_mut, proven_read_only)
+            .map_err(|error| self.blame(index, error))?;
+        // Many kernels omit `const`, so a `&` proves nothing.
+        Ok(!proven_read_only && memory.flags & sys::CL_MEM_READ_ONLY == 0)
     }
 
     /// Unlike a pointer's, an image's qualifier says for certain that the kernel writes.

@@ -33,6 +33,9 @@ impl Kernel {
             queue
                 .context()
                 .check_member("memory that is reached indirectly", &allocation.context)?;
+            allocation.check_kernel_access(memory.writes, !memory.writes).map_err(|error| {
+                error.explain(crate::ErrorKind::Access, "memory cannot be reached indirectly")
+            })?;
             match allocation.address.pointer() {
                 Some(pointer) => pointers[list_of(memory) - 1].push(pointer),
                 None => {

@@ -55,8 +55,9 @@ impl Address {
             return Ok(());
         }
         let (from, to) = (self.kind(), to.kind());
-        let message =
-            format!("OpenCL has no copy from {from} to {to}; go through the host or a kernel");
+        let message = format!(
+            "OpenCL does not support a copy from {from} to {to}; go through the host or a kernel"
+        );
         Err(Error::new(ErrorKind::Unsupported, message))
     }
 

@@ -28,6 +28,8 @@ pub(crate) struct Allocation {
     pub(crate) id: u64,
     /// The host reads it in place, so transfers keep an event for it to wait on.
     pub(crate) host_visible: bool,
+    /// The host and a device cannot use it at once, even to read.
+    pub(crate) takes_turns: bool,
     pub(super) record: Mutex<Record>,
     pub(super) sub_buffers: SubBuffers,
     /// It was made from a handle that another API exported.
@@ -65,6 +67,7 @@ impl Allocation {
             flags,
             id: unique_id(),
             host_visible: matches!(address, Address::Host(_)),
+            takes_turns: false,
             record: Mutex::new(match address {
                 Address::Host(_) => Record::with_events(),
                 _ => Record::default(),

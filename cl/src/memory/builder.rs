@@ -4,61 +4,17 @@ use std::{ffi::c_void, fmt, marker::PhantomData, ptr, slice};
 
 use bytemuck::Pod;
 
-use super::{Address, Allocation, Backing, Buffer, DeviceSlice, HostBlock, MemObject, pool::Spare};
+use super::{
+    Allocation, Buffer, DeviceSlice, HostAccess, KernelAccess, MemObject, host_backed, pool::Spare,
+    viewed,
+};
 use crate::{
     Context, Device, Error, ErrorKind, Queue, Result, Version,
     error::created,
-    handle::{Owned, Raw},
+    handle::Owned,
     support::Requirement,
     sys::{self, cl_mem_flags, cl_mem_properties},
 };
-
-/// What kernels may do with a buffer or an image.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum KernelAccess {
-    /// Read and write.
-    #[default]
-    ReadWrite,
-    /// Only read. Passing it to a kernel as `&mut` is an error.
-    ReadOnly,
-    /// Only write.
-    WriteOnly,
-}
-
-/// What the host may do with a buffer or an image, by reads, writes and maps.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum HostAccess {
-    /// Read and write.
-    #[default]
-    ReadWrite,
-    /// Only read.
-    ReadOnly,
-    /// Only write.
-    WriteOnly,
-    /// Neither.
-    None,
-}
-
-impl KernelAccess {
-    pub(crate) fn flags(self) -> cl_mem_flags {
-        match self {
-            Self::ReadWrite => sys::CL_MEM_READ_WRITE,
-            Self::ReadOnly => sys::CL_MEM_READ_ONLY,
-            Self::WriteOnly => sys::CL_MEM_WRITE_ONLY,
-        }
-    }
-}
-
-impl HostAccess {
-    pub(crate) fn flags(self) -> cl_mem_flags {
-        match self {
-            Self::ReadWrite => 0,
-            Self::ReadOnly => sys::CL_MEM_HOST_READ_ONLY,
-            Self::WriteOnly => sys::CL_MEM_HOST_WRITE_ONLY,
-            Self::None => sys::CL_MEM_HOST_NO_ACCESS,
-        }
-    }
-}
 
 /// The options of a new [`Buffer`]. See [`Buffer::builder`].
 ///
@@ -105,6 +61,10 @@ impl<T> Buffer<T> {
 impl<'q, T> BufferBuilder<'q, T> {
     pub(crate) fn queue(&self) -> &'q Queue {
         self.plan.queue
+    }
+
+    pub(crate) fn asks_for_host_memory(&self) -> bool {
+        self.plan.host_backed || self.plan.flags & sys::CL_MEM_ALLOC_HOST_PTR != 0
     }
 
     /// Limits what kernels may do.
@@ -299,8 +259,12 @@ impl Plan<'_> {
         context.state().check()?;
         let contents = contents.filter(|contents| !contents.is_empty());
         let allocation = if self.host_backed {
-            self.allocate_on_host(bytes, contents)?
+            let flags = flags | sys::CL_MEM_USE_HOST_PTR;
+            // SAFETY: `host` has `bytes` bytes, and outlives the buffer.
+            let create = |host| unsafe { self.create(flags, bytes, host) };
+            host_backed::allocate(context, bytes, flags, contents.unwrap_or_default(), create)?
         } else if let Some(contents) = contents {
+            let contents = viewed::in_ordinary_memory(contents);
             let source = contents.as_ptr().cast_mut().cast();
             // SAFETY: the driver only reads `contents`, and only during the call.
             let object = unsafe { self.create(flags | sys::CL_MEM_COPY_HOST_PTR, bytes, source) }?;
@@ -318,32 +282,6 @@ impl Plan<'_> {
             }
         };
         Ok(MemObject::new(allocation))
-    }
-
-    fn allocate_on_host(&self, bytes: usize, contents: Option<&[u8]>) -> Result<Allocation> {
-        /// # Safety
-        /// `block` is the box made below, and this is the only call with it.
-        unsafe extern "system" fn free(_object: sys::cl_mem, block: *mut c_void) {
-            // SAFETY: an object is destroyed once. Freeing heap memory calls no OpenCL.
-            drop(unsafe { Box::from_raw(block.cast::<HostBlock>()) });
-        }
-
-        let (context, flags) = (self.queue.context(), self.all_flags() | sys::CL_MEM_USE_HOST_PTR);
-        Allocation::check_size(context, bytes)?;
-        let block = HostBlock::on_heap(bytes)?;
-        let contents = contents.unwrap_or_default();
-        // SAFETY: the block has `bytes` bytes, and only the driver's last word frees it. If the
-        // callback is refused or lost, it leaks.
-        let object = unsafe {
-            block.pointer().copy_from_nonoverlapping(contents.as_ptr(), contents.len());
-            let object = self.create(flags, bytes, block.pointer().cast())?;
-            let block = Box::into_raw(Box::new(block)).cast();
-            let status = sys::clSetMemObjectDestructorCallback(object.raw(), Some(free), block);
-            Error::check("clSetMemObjectDestructorCallback", status)?;
-            object
-        };
-        let address = Address::Object(Raw(object.raw()), 0);
-        Ok(Allocation::new(context, address, bytes, flags, Backing::Deferred(Box::new(object))))
     }
 
     /// # Safety

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Allocation, OtherApi, Role};
+use super::{Allocation, OtherApi, Role, viewed};
 use crate::{Error, ErrorKind, Result, sync::lock};
 
 /// What the host does through a view.
@@ -12,6 +12,8 @@ pub(crate) enum Viewing {
     Reads,
     /// Reads, and bears no second view: mapped SVM is known to the driver by its address alone.
     ReadsAlone,
+    /// Reads, and bears no command: the device and the host cannot both have this memory.
+    ReadsWhileIdle,
     Writes,
     Atomics,
     /// No view of the host's: the memory is another API's. It counts 2 while it changes hands.
@@ -33,7 +35,9 @@ impl Marks {
         match (self.0, role) {
             (None, _) | (_, Role::Mapping) | (Some((Viewing::Atomics, _)), Role::Kernel) => Ok(()),
             (Some((Viewing::Reads | Viewing::ReadsAlone, _)), _) if !writes => Ok(()),
-            (Some((viewing, _)), Role::Kernel) if viewing != Viewing::Writes => {
+            (Some((viewing, _)), Role::Kernel)
+                if !matches!(viewing, Viewing::Writes | Viewing::ReadsWhileIdle) =>
+            {
                 Err(in_use("a kernel whose parameter is not `const`", viewing))
             }
             (Some((viewing, _)), _) => Err(in_use("a command", viewing)),
@@ -61,7 +65,7 @@ impl Marks {
 #[cold]
 fn in_use(by: &str, viewing: Viewing) -> Error {
     let purpose = match viewing {
-        Viewing::Reads | Viewing::ReadsAlone => "reading",
+        Viewing::Reads | Viewing::ReadsAlone | Viewing::ReadsWhileIdle => "reading",
         Viewing::Writes => "writing",
         Viewing::Atomics => "atomics",
         Viewing::NotAcquired(api) => return api.not_acquired(),
@@ -83,19 +87,24 @@ impl Mark {
         let marks = &mut lock(&allocation.record).marks;
         match &mut marks.0 {
             None => marks.0 = Some((viewing, 1)),
-            Some((Viewing::Reads, count)) if viewing == Viewing::Reads => *count += 1,
-            Some((Viewing::Atomics, count)) if viewing == Viewing::Atomics => *count += 1,
+            Some((
+                earlier @ (Viewing::Reads | Viewing::ReadsWhileIdle | Viewing::Atomics),
+                count,
+            )) if *earlier == viewing => *count += 1,
             Some((earlier, _)) => return Err(in_use("another view", *earlier)),
         }
-        Ok(Self(Arc::clone(allocation)))
+        Ok(Self::counted(allocation))
     }
 
     /// Marks, then waits for the commands that conflict with the view.
     pub(crate) fn place_and_wait(allocation: &Arc<Allocation>, viewing: Viewing) -> Result<Self> {
         allocation.context.state().check()?;
+        let viewing = match viewing {
+            Viewing::Reads if allocation.takes_turns => Viewing::ReadsWhileIdle,
+            other => other,
+        };
         let mark = Self::place(allocation, viewing)?;
-        let writes = matches!(viewing, Viewing::Writes | Viewing::Atomics);
-        let work = lock(&allocation.record).outstanding(writes);
+        let work = lock(&allocation.record).outstanding(viewing != Viewing::Reads);
         if viewing == Viewing::Atomics {
             // Kernels may be waiting for the host, so it is enough that they have been flushed.
             let transfer = lock(&allocation.record).last_transfer.clone();
@@ -114,7 +123,12 @@ impl Mark {
         if let Some((_, count)) = &mut lock(&self.0.record).marks.0 {
             *count += 1;
         }
-        Self(Arc::clone(&self.0))
+        Self::counted(&self.0)
+    }
+
+    fn counted(allocation: &Arc<Allocation>) -> Self {
+        viewed::count_views(allocation, 1);
+        Self(Arc::clone(allocation))
     }
 
     pub(crate) fn allocation(&self) -> &Arc<Allocation> {
@@ -124,6 +138,7 @@ impl Mark {
 
 impl Drop for Mark {
     fn drop(&mut self) {
+        viewed::count_views(&self.0, -1);
         let marks = &mut lock(&self.0.record).marks;
         marks.0 = marks.0.and_then(|(viewing, count)| (count > 1).then_some((viewing, count - 1)));
     }

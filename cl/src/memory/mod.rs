@@ -2,12 +2,14 @@
 //!
 //! Start at [`Buffer`]. The types that most programs name are in the crate's root too.
 
+mod access;
 mod address;
 mod allocation;
 mod buffer;
 mod builder;
 mod guard;
 mod handover;
+mod host_backed;
 mod host_block;
 mod mapped;
 mod mark;
@@ -21,7 +23,20 @@ mod span;
 mod sub_buffer;
 mod uses;
 mod view;
+mod viewed;
 
+pub use self::{
+    access::{HostAccess, KernelAccess},
+    buffer::Buffer,
+    builder::BufferBuilder,
+    guard::{HostGuard, HostGuardMut},
+    mapped::{Mapped, MappedBuffer, MappedMut},
+    object::{MemId, MemObject},
+    pinned::{Pinned, PinnedView, PinnedViewMut},
+    rect::Rect,
+    uses::MemoryUse,
+    view::{DeviceSlice, DeviceSliceMut, View, ViewMut},
+};
 pub(crate) use self::{
     address::Address,
     allocation::{Allocation, Backing},
@@ -34,16 +49,6 @@ pub(crate) use self::{
     rect::Placed,
     span::{Span, byte_size},
     uses::{LockedUses, Role, Use, while_at_home},
-};
-pub use self::{
-    buffer::Buffer,
-    builder::{BufferBuilder, HostAccess, KernelAccess},
-    guard::{HostGuard, HostGuardMut},
-    mapped::{Mapped, MappedBuffer, MappedMut},
-    object::{MemId, MemObject},
-    pinned::{Pinned, PinnedView, PinnedViewMut},
-    rect::Rect,
-    uses::MemoryUse,
-    view::{DeviceSlice, DeviceSliceMut, View, ViewMut},
+    viewed::{StandIn, in_ordinary_memory},
 };
 pub use crate::pointer::{AllocationBuilder, DevicePtr};

@@ -165,6 +165,7 @@ impl QueueBuilder {
 
     fn check(&self) -> Result<()> {
         self.context.check_device(&self.device)?;
+        self.device.support().require(&QueueState::NEEDS)?;
         for (.., needs) in &self.properties {
             self.device.support().require(needs)?;
             self.device.support().require(&PROPERTY_LIST)?;

@@ -7,9 +7,10 @@ use std::sync::{
 
 use super::{Call, UserHandle, inspect, tail::Tail};
 use crate::{
-    Device, Error, ErrorKind, Event, Result,
+    Device, Error, ErrorKind, Event, Result, Version,
     context::ContextState,
     handle::Owned,
+    support::Requirement,
     sync::{Directory, unique_id},
     sys, threads,
 };
@@ -30,6 +31,9 @@ pub(crate) struct QueueState {
 }
 
 impl QueueState {
+    /// Markers, barriers, fills and images are made by calls that older drivers lack.
+    pub(super) const NEEDS: Requirement = Requirement::version("a queue", Version::V1_2);
+
     pub(super) fn enter(
         handle: Owned<sys::_cl_command_queue>,
         device: Device,
@@ -61,6 +65,7 @@ impl QueueState {
             let message = "this queue is on the device, so it is a `DeviceQueue`, not a `Queue`";
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
+        device.support().require(&Self::NEEDS)?;
         let state = Self::enter(handle, device, properties);
         state.tail.expose();
         Ok(state)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     ErrorCode, Event, Pending, Pinned, Result,
     cmd::Output,
-    memory::{Allocation, PinnedView, PinnedViewMut, Span, Use},
+    memory::{Allocation, PinnedView, PinnedViewMut, Span, StandIn, Use},
     queue::{Call, Label, Submission},
 };
 
@@ -120,29 +120,35 @@ impl<'a> Host<'a> {
 }
 
 macro_rules! host_memory {
-    ($(impl[$($parameters:tt)*] $type:ty => |$this:ident| $host:expr;)*) => {$(
+    ($(impl[$($parameters:tt)*] $type:ty => |$this:ident| $host:expr, writable: $writable:literal;)*) => {$(
         impl<$($parameters)*> HostSource<T> for $type {
             type Output = Event;
 
             fn lend(self, submission: &mut Submission<'_>, transfer: Transfer<'_>) -> Result<()> {
                 let $this = self;
-                transfer(submission, $host)
+                let mut host = $host;
+                // SAFETY: a slice is borrowed until this returns, and its transfer has ended by
+                // then. Pinned memory is in no view.
+                let _stand_in = unsafe { StandIn::replace(&mut host.pointer, host.bytes, $writable) }?;
+                transfer(submission, host)
             }
         }
     )*};
 }
 
 host_memory! {
-    impl[T] &[T] => |slice| Host::new(slice, Hold::UntilReturn);
-    impl[T] &mut [T] => |slice| Host::new(&raw mut *slice, Hold::UntilReturn);
-    impl[T] &Vec<T> => |vec| Host::new(&vec[..], Hold::UntilReturn);
-    impl[T] &mut Vec<T> => |vec| Host::new(&raw mut vec[..], Hold::UntilReturn);
-    impl[T, const N: usize] &[T; N] => |array| Host::new(&array[..], Hold::UntilReturn);
-    impl[T, const N: usize] &mut [T; N] => |array| Host::new(&raw mut array[..], Hold::UntilReturn);
-    impl[T] &Pinned<T> => |pinned| Host::pinned(pinned.span());
-    impl[T] &mut Pinned<T> => |pinned| Host::pinned(pinned.span());
-    impl[T] PinnedView<'_, T> => |view| Host::pinned(view.0);
-    impl[T] PinnedViewMut<'_, T> => |view| Host::pinned(view.0);
+    impl[T] &[T] => |slice| Host::new(slice, Hold::UntilReturn), writable: false;
+    impl[T] &mut [T] => |slice| Host::new(&raw mut *slice, Hold::UntilReturn), writable: true;
+    impl[T] &Vec<T> => |vec| Host::new(&vec[..], Hold::UntilReturn), writable: false;
+    impl[T] &mut Vec<T> => |vec| Host::new(&raw mut vec[..], Hold::UntilReturn), writable: true;
+    impl[T, const N: usize] &[T; N] => |array|
+        Host::new(&array[..], Hold::UntilReturn), writable: false;
+    impl[T, const N: usize] &mut [T; N] => |array|
+        Host::new(&raw mut array[..], Hold::UntilReturn), writable: true;
+    impl[T] &Pinned<T> => |pinned| Host::pinned(pinned.span()), writable: false;
+    impl[T] &mut Pinned<T> => |pinned| Host::pinned(pinned.span()), writable: true;
+    impl[T] PinnedView<'_, T> => |view| Host::pinned(view.0), writable: false;
+    impl[T] PinnedViewMut<'_, T> => |view| Host::pinned(view.0), writable: true;
 }
 
 impl<T> Writable<T> for &mut [T] {}

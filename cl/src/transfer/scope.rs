@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, fmt, marker::PhantomData, sync::Mutex};
 
 use super::host::{Hold, Host, HostSource, Transfer, Writable};
-use crate::{Event, Result, queue::Submission, sync::lock};
+use crate::{Event, Result, memory::StandIn, queue::Submission, sync::lock};
 
 /// Runs `body`, whose transfers may borrow slices without blocking, then waits for them.
 ///
@@ -37,7 +37,7 @@ pub struct Scope<'env> {
 }
 
 #[derive(Debug, Default)]
-struct Transfers(Mutex<VecDeque<Event>>);
+struct Transfers(Mutex<VecDeque<(Event, Option<StandIn>)>>);
 
 /// A slice that a transfer may read until its [`scope`] ends.
 pub struct Lent<'scope, T>(&'scope [T], &'scope Transfers);
@@ -63,24 +63,28 @@ impl Transfers {
     fn start<T>(
         &self,
         elements: *const [T],
+        writable: bool,
         submission: &mut Submission<'_>,
         transfer: Transfer<'_>,
     ) -> Result<()> {
-        transfer(submission, Host::new(elements, Hold::UntilEvent))?;
+        let mut host = Host::new(elements, Hold::UntilEvent);
+        // SAFETY: the slice outlives the scope, which keeps the stand-in until the event has ended.
+        let stand_in = unsafe { StandIn::replace(&mut host.pointer, host.bytes, writable) }?;
+        transfer(submission, host)?;
         let event = submission.event()?;
         let mut events = lock(&self.0);
-        while events.front().is_some_and(Event::has_ended) {
+        while events.front().is_some_and(|(event, _)| event.has_ended()) {
             events.pop_front();
         }
-        events.push_back(event);
+        events.push_back((event, stand_in));
         Ok(())
     }
 
     /// Waits for all, and returns the first error.
     fn settle(&self) -> Result<()> {
         let events = std::mem::take(&mut *lock(&self.0));
-        events.iter().for_each(|event| _ = event.flush());
-        let outcomes: Vec<_> = events.iter().map(Event::settle).collect();
+        events.iter().for_each(|(event, _)| _ = event.flush());
+        let outcomes: Vec<_> = events.iter().map(|(event, _)| event.settle()).collect();
         outcomes.into_iter().collect()
     }
 }
@@ -95,7 +99,7 @@ impl<T> HostSource<T> for Lent<'_, T> {
     type Output = Event;
 
     fn lend(self, submission: &mut Submission<'_>, transfer: Transfer<'_>) -> Result<()> {
-        self.1.start(self.0, submission, transfer)
+        self.1.start(self.0, false, submission, transfer)
     }
 }
 
@@ -103,7 +107,7 @@ impl<T> HostSource<T> for LentMut<'_, T> {
     type Output = Event;
 
     fn lend(self, submission: &mut Submission<'_>, transfer: Transfer<'_>) -> Result<()> {
-        self.1.start(&raw mut *self.0, submission, transfer)
+        self.1.start(&raw mut *self.0, true, submission, transfer)
     }
 }
 

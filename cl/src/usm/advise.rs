@@ -15,10 +15,13 @@ pub struct Advise<'a> {
     advice: sys::cl_mem_advice_intel,
 }
 
-/// Gives the driver a hint about USM or a view of it. It changes no contents. The extension names
-/// no hints: each vendor has its own numbers, and refuses others.
+/// Gives the driver a hint about USM or a view of it. The extension names no hints: each vendor
+/// has its own numbers.
+///
+/// # Safety
+/// The driver knows `advice` or refuses it, and the memory still holds what is written to it.
 #[doc(alias = "clEnqueueMemAdviseINTEL")]
-pub fn advise<'a>(memory: impl Into<MemoryUse<'a>>, advice: u32) -> Advise<'a> {
+pub unsafe fn advise<'a>(memory: impl Into<MemoryUse<'a>>, advice: u32) -> Advise<'a> {
     Advise { memory: memory.into(), advice }
 }
 
@@ -37,7 +40,7 @@ impl Command for Advise<'_> {
         submission.step(&mut [self.memory.by(Role::Transfer)], Label::new("advise"), &mut |call| {
             let Call { queue, wait_count: n, waits, event } = call;
             let (usm, start, advice) = (support.functions(), pointer.get().cast(), self.advice);
-            // SAFETY: the span is inside USM of the queue's context.
+            // SAFETY: the span is inside USM of the queue's context, and the advice was vouched for.
             Error::check("clEnqueueMemAdviseINTEL", unsafe {
                 usm.clEnqueueMemAdviseINTEL(queue, start, span.bytes, advice, n, waits, event)
             })

@@ -28,9 +28,12 @@ impl Kind {
         let (context, device) = (request.queue.context(), request.queue.device());
         let needs = &[Extension::INTEL_UNIFIED_SHARED_MEMORY];
         context.support().require(&Requirement::extension(self.name(), needs))?;
-        let mut devices = vec![];
+        let (mut devices, mut takes_turns) = (vec![], false);
         for user in context.devices() {
-            if self.reaches(user, device)? {
+            let capabilities = self.capabilities(user, device)?;
+            if capabilities & sys::CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL != 0 {
+                takes_turns |=
+                    capabilities & sys::CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL == 0;
                 devices.push(user.clone());
             }
         }
@@ -53,6 +56,7 @@ impl Kind {
         let block = unsafe { Block::new(context, Address::Usm(Raw(pointer.cast())), true) };
         Ok(PointerMemory::new(context, block, request.bytes, |allocation| {
             allocation.host_visible = self != Self::Device;
+            allocation.takes_turns = takes_turns;
             allocation.restrict_to(devices);
         }))
     }
@@ -87,12 +91,12 @@ impl Kind {
         })
     }
 
-    /// Whether `user` can use memory of this kind that was allocated for `owner`.
-    fn reaches(self, user: &Device, owner: &Device) -> Result<bool> {
+    /// What `user` can do with memory of this kind that was allocated for `owner`.
+    fn capabilities(self, user: &Device, owner: &Device) -> Result<sys::cl_bitfield> {
         let capabilities = match self {
             Self::Host => user.host_mem_capabilities_intel()?,
             Self::Device if user == owner => user.device_mem_capabilities_intel()?,
-            Self::Device => return Ok(false),
+            Self::Device => return Ok(0),
             Self::Shared if user == owner => {
                 user.single_device_shared_mem_capabilities_intel()?
                     | user.cross_device_shared_mem_capabilities_intel()?
@@ -102,7 +106,7 @@ impl Kind {
                     & owner.cross_device_shared_mem_capabilities_intel()?
             }
         };
-        Ok(capabilities.bits() & sys::CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL != 0)
+        Ok(capabilities.bits())
     }
 
     fn name(self) -> &'static str {

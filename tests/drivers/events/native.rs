@@ -63,3 +63,16 @@ fn a_native_kernel_that_never_runs_is_freed() -> cl::Result<()> {
     assert_eq!(Arc::strong_count(&freed), 1);
     Ok(())
 }
+
+#[test]
+fn a_native_kernel_keeps_to_the_kernel_access() -> cl::Result<()> {
+    use cl::KernelAccess::{ReadOnly, WriteOnly};
+    let queue = queue();
+    let make = |access| Buffer::<u32>::builder(&queue).kernel_access(access).zeros(1);
+    let (mut input, mut output) = (make(ReadOnly)?, make(WriteOnly)?);
+    let idle = || native(|_| Ok(()));
+    supported!(queue.submit(idle().arg(&input).arg(&mut output)));
+    assert_error(queue.submit(idle().arg(&mut input)), ErrorKind::Access, &["native", "ReadOnly"]);
+    assert_error(queue.submit(idle().arg(&output)), ErrorKind::Access, &["native", "WriteOnly"]);
+    queue.finish()
+}
