@@ -1,7 +1,7 @@
 //! Chains of stages.
 
 use cl::{ErrorKind, Pinned, UserEvent, prelude::*};
-use cl_tests::assert_error;
+use cl_tests::{assert_error, supported};
 use pollster::block_on;
 
 use super::{MOMENT, add, add_kernel, both_kinds, event};
@@ -50,6 +50,63 @@ fn a_stage_waits_for_all_of_the_one_before_even_past_empty_and_refused_commands(
         go.complete()?;
         stream.wait()?;
         assert!(next[0].is_complete()? && next[1].is_complete()?);
+    }
+    Ok(())
+}
+
+#[test]
+fn rects_and_replays_wait_for_their_stage() -> cl::Result<()> {
+    for queue in both_kinds() {
+        let (mut grid, mut column) = (queue.zeros::<u32>(4)?, queue.zeros::<u32>(2)?);
+        let (kernel, mut recording) = (add_kernel(&queue)?, queue.record());
+        // SAFETY: one work-item for each element.
+        recording.add(unsafe { cmd::launch(&kernel, 4, (&mut grid, 10u32)) })?;
+        let (commands, mut stream) = (recording.finish()?, queue.stream());
+        let right = cl::Rect::new([1, 2]).at([1, 0]).within([2, 2]);
+        stream.then(cmd::write_rect(&mut grid, right, vec![1, 2]))?;
+        // SAFETY: as when it was recorded.
+        stream.then(unsafe { cmd::replay(&commands) })?;
+        stream.then(cmd::copy_rect(&grid, right, &mut column, [1, 2]))?;
+        let row = stream.also(cmd::read_rect(&grid, [2, 1], vec![0; 2]))?;
+        stream.wait()?;
+        assert!(row.event().is_complete()?);
+        assert_eq!((row.wait()?, queue.download(&column)?), (vec![10, 11], vec![11, 12]));
+    }
+    Ok(())
+}
+
+#[test]
+fn images_wait_for_their_stage() -> cl::Result<()> {
+    for queue in both_kinds() {
+        let builder = Image::<cl::pixel::Rgba<u8>>::builder(&queue, [2, 1]);
+        let (mut first, mut second) = (supported!(builder.zeros()), builder.zeros()?);
+        let (mut buffer, mut stream) = (queue.zeros(2)?, queue.stream());
+        stream.then(cmd::write_image(&mut first, vec![[1; 4], [2; 4]]))?;
+        stream.then(cmd::copy_image(&first, &mut second))?;
+        stream.then(cmd::fill_image(&mut second.region_mut([0, 0], [1, 1])?, [7; 4]))?;
+        stream.then(cmd::copy_from_image(&second, &mut buffer))?;
+        stream.then(cmd::copy_to_image(&buffer, &mut first))?;
+        let pixels = stream.then(cmd::download_image(&first))?;
+        let guard = stream.also(cmd::map_image(&second))?;
+        stream.wait()?;
+        assert_eq!(pixels.wait()?, [[7; 4], [2; 4]]);
+        assert_eq!(guard.wait()?.row(0, 0), Some(&[[7; 4], [2; 4]][..]));
+    }
+    Ok(())
+}
+
+#[test]
+fn svm_waits_for_its_stage() -> cl::Result<()> {
+    for queue in both_kinds() {
+        let mut first = supported!(cl::svm::CoarseSvm::<u32>::zeros(&queue, 2));
+        let (mut second, mut stream) = (cl::svm::CoarseSvm::zeros(&queue, 3)?, queue.stream());
+        stream.then(cmd::write(&mut first, vec![1, 2]))?;
+        stream.also(cmd::fill(&mut second, 9))?;
+        stream.then(cmd::copy(&first, &mut second.slice_mut(1..)?))?;
+        stream.then(cmd::free_svm(first))?;
+        let guard = stream.then(cmd::map(&second))?;
+        stream.wait()?;
+        assert_eq!(*guard.wait()?, [9, 1, 2]);
     }
     Ok(())
 }
