@@ -64,15 +64,23 @@ fn the_slice_of_mapped_svm_is_never_given_to_the_driver() {
 fn usm_without_concurrent_access_is_not_read_from_both_sides() {
     shim::run(|shim| {
         let queue = queue();
+        let offer = |capabilities: sys::cl_bitfield| {
+            for query in [
+                sys::CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+                sys::CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+            ] {
+                shim.reply(
+                    query,
+                    (sys::CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | capabilities).to_ne_bytes(),
+                );
+            }
+        };
+        offer(sys::CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL);
         let concurrent = supported!(SharedUsm::upload(&queue, &[1, 2]));
         let view = concurrent.host()?;
         assert_eq!(queue.download(&concurrent)?, *view);
-        for query in [
-            sys::CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
-            sys::CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
-        ] {
-            shim.reply(query, sys::CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL.to_ne_bytes());
-        }
+        shim.reset();
+        offer(0);
         let shared = SharedUsm::upload(&queue, &[1, 2])?;
         let views = [shared.host()?, shared.host()?];
         assert_error(queue.download(&shared), ErrorKind::InUse, &["reading"]);

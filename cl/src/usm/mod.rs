@@ -6,6 +6,9 @@
 //! | [`DeviceUsm`] | on one device | none |
 //! | [`SharedUsm`] | where it is used | in place |
 //!
+//! Unless the devices report concurrent access, even a view for reading waits for every command on
+//! the memory, and refuses new ones.
+//!
 //! It can hold [links](crate::memory::DevicePtr). On a device that lacks a kind, allocating it gives
 //! an [`Unsupported`](crate::ErrorKind::Unsupported) error.
 
