@@ -277,3 +277,22 @@ fn lone_memory_needs_no_tuple() -> cl::Result<()> {
     assert_eq!(queue.download(&x)?, [3, 2, 1]);
     Ok(())
 }
+
+#[test]
+fn commands_on_a_buffer_run_beside_the_release_of_its_views() -> cl::Result<()> {
+    require!(Driver::current() == Driver::Pocl7, "a fault of PoCL 7's");
+    let queue = queue();
+    let step = queue.device().mem_base_addr_align()? as usize / 8 / 4;
+    let add = kernel(&queue, "add");
+    for _ in 0..40 {
+        let mut x = queue.zeros::<i32>(50 * step)?;
+        for row in 0..50 {
+            // SAFETY: one work-item for each element of the view.
+            unsafe { queue.launch(&add, step, (x.slice_mut(row * step..(row + 1) * step)?, 1))? };
+        }
+        // SAFETY: one work-item for each element.
+        unsafe { queue.launch(&add, x.len(), (&mut x, 1))? };
+        assert_eq!(queue.download(&x)?, vec![2; 50 * step]);
+    }
+    Ok(())
+}

@@ -161,3 +161,27 @@ fn pinned_memory_moves_without_staging() {
         Ok(())
     });
 }
+
+#[test]
+fn a_large_transfer_on_a_cpu_is_a_map_whose_failures_are_errors() {
+    require!([Driver::Intel, Driver::Pocl7].contains(&Driver::current()), "its maps may copy");
+    shim::run(|shim| {
+        let data = noise((32 << 20) + 3, 7);
+        let fresh = || {
+            let queue = queue();
+            queue.upload(&data).map(|buffer| (queue, buffer))
+        };
+        let (queue, buffer) = fresh()?;
+        shim.fail("clEnqueueMapBuffer", sys::CL_MAP_FAILURE);
+        assert_error(queue.download(&buffer), ErrorKind::Driver, &["clEnqueueMapBuffer"]);
+        assert!(queue.download(&buffer)? == data);
+        assert_eq!(["clEnqueueWriteBuffer", "clEnqueueReadBuffer"].map(|f| shim.count(f)), [0, 0]);
+
+        for failing in ["clEnqueueMapBuffer", "clEnqueueUnmapMemObject"] {
+            let (queue, mut buffer) = fresh()?;
+            shim.fail_command(failing);
+            assert_error(queue.write(&mut buffer, &data), ErrorKind::CommandFailed, &[]);
+        }
+        Ok(())
+    });
+}

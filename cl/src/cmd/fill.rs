@@ -45,10 +45,11 @@ fn lower(sink: &mut Sink<'_, '_>, to: Span<'_>, value: &[u8]) -> Result<()> {
             && value.chunks(*size).all(|chunk| chunk == &value[..*size])
     };
     if let Some(period) = sizes_at(position).find(repeats) {
-        // Drivers fill faster with a wider pattern.
-        let mut wide = [0; LARGEST_PATTERN];
-        let size = sizes_at(position | to.bytes).take_while(|&size| size <= period.max(16)).last();
-        let wide = &mut wide[..size.unwrap_or(period)];
+        // The widths at which drivers were seen to fill fastest.
+        let best = if sink.queue().device().facts().discrete { 16 } else { LARGEST_PATTERN };
+        let size =
+            if (position | to.bytes).is_multiple_of(best) { period.max(best) } else { period };
+        let wide = &mut [0; LARGEST_PATTERN][..size];
         wide.chunks_mut(period).for_each(|chunk| chunk.copy_from_slice(&value[..period]));
         return (0..to.bytes).step_by(LARGEST_FILL).try_for_each(|start| {
             fill_span(sink, part(start, LARGEST_FILL.min(to.bytes - start)), wide)

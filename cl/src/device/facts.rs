@@ -23,6 +23,12 @@ pub(crate) struct Facts {
     pub(crate) wait_spins: bool,
     /// A kernel's argument that was once a pointer makes every launch fail after it is given a buffer.
     pub(crate) pointer_arguments_stick: bool,
+    /// A map is the buffer's own memory, and costs nothing.
+    pub(crate) maps_in_place: bool,
+    /// A copy whose size is no multiple of four takes a hundred times as long.
+    pub(crate) copies_odd_sizes_slowly: bool,
+    /// A command on a buffer crashes if another thread frees one of its sub-buffers meanwhile.
+    pub(crate) races_with_sub_buffers: bool,
     /// `clFlush` runs the queue to its end.
     pub(crate) flush_blocks: bool,
     /// `clFinish` waits only for commands that have not been flushed.
@@ -67,6 +73,7 @@ impl Facts {
         let work_items: Vec<usize> = ask!(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
         let driver = platform.label();
         let nvidia = driver.starts_with("NVIDIA");
+        let intel_cpu = driver == "Intel(R) OpenCL";
         let pocl = driver == "Portable Computing Language";
         let old_pocl = pocl && {
             let release: String = ask!(device, CL_DRIVER_VERSION)?;
@@ -94,13 +101,16 @@ impl Facts {
                 && optional(ask!(device, CL_DEVICE_HOST_UNIFIED_MEMORY))? != Some(true),
             wait_spins: nvidia,
             pointer_arguments_stick: nvidia,
+            maps_in_place: (pocl || intel_cpu) && kind == DeviceType::CPU,
+            copies_odd_sizes_slowly: intel_cpu,
+            races_with_sub_buffers: pocl && !old_pocl,
             finish_skips_flushed: driver == "rusticl",
-            failure_breaks_out_of_order: driver == "Intel(R) OpenCL",
+            failure_breaks_out_of_order: intel_cpu,
             refuses_early_unmaps: driver == "rusticl",
             flush_blocks: driver == "Oclgrind",
             splits_quoted_options: old_pocl || ["Oclgrind", "rusticl"].contains(&driver),
             // PoCL, rusticl and NVIDIA have caches of their own, and PoCL takes seconds to give a binary.
-            caching_pays: driver == "Intel(R) OpenCL",
+            caching_pays: intel_cpu,
             builds_built_ins: pocl,
             #[cfg(feature = "beta")]
             cannot_record_samplers: pocl,
@@ -111,7 +121,7 @@ impl Facts {
             copies_only_first_layer: nvidia,
             refuses_lone_user_sync: nvidia,
             uses_released_sub_devices: pocl,
-            late_release_hangs: driver == "Intel(R) OpenCL",
+            late_release_hangs: intel_cpu,
         })
     }
 }

@@ -185,11 +185,11 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         let pool = self.context.pool();
         pool.unclaim(self.address, self.bytes);
-        self.sub_buffers = SubBuffers::default();
+        let reusable = self.sub_buffers.release(&self.context) && !*self.exposed.get_mut();
         let mut record =
             std::mem::take(self.record.get_mut().unwrap_or_else(PoisonError::into_inner));
         match self.backing.take() {
-            Some(Backing::Reusable(object)) if !*self.exposed.get_mut() => {
+            Some(Backing::Reusable(object)) if reusable => {
                 pool.keep(Spare {
                     object,
                     bytes: self.bytes,

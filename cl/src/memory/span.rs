@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{Address, Allocation};
-use crate::{Error, ErrorKind, Result, handle::Raw, sys};
+use crate::{Device, Error, ErrorKind, Result, handle::Raw, sys};
 
 /// Always within its allocation.
 #[derive(Clone, Copy, Debug)]
@@ -73,6 +73,18 @@ impl Span<'_> {
         }
         let (start, count) = (start as usize, (end - start) as usize);
         Ok(Self { offset: self.offset + start * size, bytes: count * size, ..self })
+    }
+
+    /// The bulk and the last few bytes, where `device` copies those two faster than the whole.
+    pub(crate) fn split_odd_end(self, device: &Device) -> Option<[Self; 2]> {
+        let odd = self.bytes > 4096 && !self.bytes.is_multiple_of(4);
+        (odd && device.facts().copies_odd_sizes_slowly).then(|| {
+            let bulk = self.bytes - self.bytes % 64;
+            [
+                Self { bytes: bulk, ..self },
+                Self { offset: self.offset + bulk, bytes: self.bytes - bulk, ..self },
+            ]
+        })
     }
 
     /// Checks that these bytes can be read as elements of type `U`.

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use super::Span;
+use super::{Allocation, Span};
 use crate::{
     Context, Device, Error, ErrorKind, Result,
     error::created,
@@ -27,6 +27,46 @@ pub(crate) struct SubBuffer {
     range: (usize, usize),
     /// Where it starts in the root buffer.
     origin: usize,
+}
+
+impl SubBuffers {
+    fn are_racy(context: &Context) -> bool {
+        context.devices()[0].facts().races_with_sub_buffers
+    }
+
+    /// Releases all, and tells whether their buffer can take more commands without a race.
+    pub(super) fn release(&mut self, context: &Context) -> bool {
+        std::mem::take(&mut *lock(&self.0)).is_empty() || !Self::are_racy(context)
+    }
+}
+
+/// Releases the oldest sub-buffers only where that frees them at once, with no enqueue beside it.
+fn evict_unused(kept: &mut VecDeque<Arc<SubBuffer>>, buffer: &Allocation) {
+    let is_unused = |part: &Arc<SubBuffer>| {
+        // SAFETY: the sub-buffer is valid.
+        let references = unsafe {
+            info::get::<u32>("clGetMemObjectInfo", "CL_MEM_REFERENCE_COUNT", |size, to, ret| {
+                sys::clGetMemObjectInfo(
+                    part.object.raw(),
+                    sys::CL_MEM_REFERENCE_COUNT,
+                    size,
+                    to,
+                    ret,
+                )
+            })
+        };
+        Arc::strong_count(part) == 1 && matches!(references, Ok(1))
+    };
+    let _no_enqueues = lock(&buffer.record);
+    // One that is in use goes to the front, so that it cannot keep the others from going.
+    for _ in 0..2 {
+        if kept.len() >= MOST_KEPT
+            && !buffer.context.state().gate.is_open()
+            && let Some(oldest) = kept.pop_back().filter(|oldest| !is_unused(oldest))
+        {
+            kept.push_front(oldest);
+        }
+    }
 }
 
 impl Span<'_> {
@@ -52,7 +92,11 @@ impl Span<'_> {
         };
         let range = (self.offset, self.bytes);
         let made = Arc::new(SubBuffer { object, id: unique_id(), range, origin });
-        kept.truncate(MOST_KEPT - 1);
+        if SubBuffers::are_racy(&self.allocation.context) {
+            evict_unused(&mut kept, self.allocation);
+        } else {
+            kept.truncate(MOST_KEPT - 1);
+        }
         kept.push_front(Arc::clone(&made));
         Ok(made)
     }

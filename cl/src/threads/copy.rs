@@ -17,12 +17,16 @@ use crate::{
 };
 
 const SMALLEST_PIECE: usize = 128 << 10;
+/// A huge page. For much more, `memcpy` turns to a method that is slow at some alignments.
+const LARGEST_PIECE: usize = 2 << 20;
 /// The next chunk of a transfer comes sooner than a sleeping thread wakes.
 const STAY_AWAKE: Duration = Duration::from_micros(300);
 
-/// Counting the caller. Half of the cores are left to the rest of the program.
-static THREADS: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, |n| (n.get() / 2).clamp(1, 8)));
+/// Counting the caller. Of many cores, half are left to the rest of the program.
+static THREADS: LazyLock<usize> = LazyLock::new(|| {
+    thread::available_parallelism()
+        .map_or(1, |cores| (cores.get() / 2).clamp(2, 8).min(cores.get()))
+});
 
 struct Crew {
     job: Option<Arc<Job>>,
@@ -51,7 +55,7 @@ pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize) {
         // SAFETY: the caller's promises.
         return unsafe { ptr::copy_nonoverlapping(from, to, bytes) };
     }
-    let piece = bytes.div_ceil(*THREADS).next_multiple_of(SMALLEST_PIECE);
+    let piece = bytes.div_ceil(*THREADS).next_multiple_of(SMALLEST_PIECE).min(LARGEST_PIECE);
     let (from, to) = (Raw(from.cast_mut()), Raw(to));
     let job = Arc::new(Job { from, to, bytes, piece, claimed: 0.into(), copied: 0.into() });
 
@@ -59,7 +63,7 @@ pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize) {
     crew.job = Some(Arc::clone(&job));
     JOBS_POSTED.fetch_add(1, Ordering::Release);
     let start = || thread::Builder::new().name("cl-copy".into()).spawn(help).is_ok();
-    while crew.helpers + 1 < bytes.div_ceil(piece) && start() {
+    while crew.helpers + 1 < bytes.div_ceil(piece).min(*THREADS) && start() {
         crew.helpers += 1;
     }
     drop(crew);
@@ -74,11 +78,16 @@ pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize) {
 impl Job {
     fn take_part(&self) {
         loop {
-            let offset = self.claimed.fetch_add(self.piece, Ordering::Relaxed);
+            // Pieces start at multiples of their size, so that two threads rarely fault on one page.
+            let (lead, claimed) = (
+                self.to.0.addr() % self.piece,
+                self.claimed.fetch_add(self.piece, Ordering::Relaxed),
+            );
+            let offset = claimed.saturating_sub(lead);
             if offset >= self.bytes {
                 return;
             }
-            let bytes = self.piece.min(self.bytes - offset);
+            let bytes = (claimed + self.piece - lead).min(self.bytes) - offset;
             // SAFETY: the piece is in bounds and ours alone, and `copy` does not return before
             // it has been counted.
             unsafe {

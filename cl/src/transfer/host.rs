@@ -102,9 +102,11 @@ impl<'a> Host<'a> {
             Hold::UntilReturn => {
                 let context = submission.queue().context().state();
                 // NVIDIA ends a non-blocking transfer with ordinary memory milliseconds late, and
-                // spins in a blocking one. So sleep until it can start, then block.
+                // spins in a blocking one. So sleep until it can start, then block. On an idle queue
+                // any driver may block, and Intel's then needs no other thread.
+                let spins = submission.queue().device().facts().wait_spins;
                 let blocks =
-                    submission.queue().device().facts().wait_spins && !context.gate.is_open();
+                    (spins || submission.queue().state().tail.is_idle()) && !context.gate.is_open();
                 if blocks {
                     submission.wait_for_turn(&mut [device])?;
                 }

@@ -5,6 +5,7 @@
 #[cfg(feature = "ndarray")]
 mod array;
 mod host;
+mod in_place;
 mod scope;
 mod staged;
 mod staging;

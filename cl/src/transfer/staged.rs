@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::{
     host::{Hold, Host},
+    in_place,
     staging::Lease,
 };
 use crate::{
@@ -88,6 +89,17 @@ fn direct(
 ) -> Result<()> {
     if span.bytes == 0 {
         return Ok(());
+    }
+    if in_place::pays(submission.queue(), span, host) {
+        return in_place::transfer(submission, span, writes, host);
+    }
+    // Memory that one event has to keep alive cannot take two commands.
+    if let Some([bulk, rest]) = span.split_odd_end(submission.queue().device())
+        && !matches!(host.hold, Hold::UntilEvent)
+    {
+        direct(submission, bulk, writes, &Host { bytes: bulk.bytes, ..*host })?;
+        let pointer = host.pointer.wrapping_add(bulk.bytes);
+        return direct(submission, rest, writes, &Host { pointer, bytes: rest.bytes, ..*host });
     }
     let support = submission.queue().support();
     let (device, on_host) = (span.address(), Address::Host(Raw(host.pointer)));
