@@ -10,7 +10,7 @@ use cl::{
     types::{Float3, Float4, Int2},
 };
 use cl_tests::{
-    Driver, assert_error, queue, require,
+    Child, Driver, assert_error, queue, require,
     sample::{self, Body, Point, kernel},
 };
 
@@ -279,20 +279,24 @@ fn lone_memory_needs_no_tuple() -> cl::Result<()> {
 }
 
 #[test]
-fn commands_on_a_buffer_run_beside_the_release_of_its_views() -> cl::Result<()> {
+fn a_buffer_with_views_can_be_dropped_while_its_commands_run() {
     require!(Driver::current() == Driver::Pocl7, "a fault of PoCL 7's");
-    let queue = queue();
-    let step = queue.device().mem_base_addr_align()? as usize / 8 / 4;
-    let add = kernel(&queue, "add");
-    for _ in 0..40 {
-        let mut x = queue.zeros::<i32>(50 * step)?;
-        for row in 0..50 {
-            // SAFETY: one work-item for each element of the view.
-            unsafe { queue.launch(&add, step, (x.slice_mut(row * step..(row + 1) * step)?, 1))? };
+    // With this, the C library overwrites what is freed.
+    Child::new().env("MALLOC_PERTURB_", "165").run(|| {
+        let queue = queue();
+        queue.context().set_pool_limit(0);
+        let step = queue.device().mem_base_addr_align()? as usize / 8 / 4;
+        let (add, mut sum) = (kernel(&queue, "add"), queue.zeros::<i32>(1000 * step)?);
+        for _ in 0..200 {
+            let mut x = queue.duplicate(&sum)?;
+            // SAFETY: one work-item for each element of the view, and then of the buffer.
+            unsafe {
+                queue.launch(&add, step, (x.slice_mut(step..2 * step)?, 1))?;
+                queue.launch(&add, x.len(), (&mut x, 1))?;
+            }
+            queue.copy(&x, &mut sum)?;
         }
-        // SAFETY: one work-item for each element.
-        unsafe { queue.launch(&add, x.len(), (&mut x, 1))? };
-        assert_eq!(queue.download(&x)?, vec![2; 50 * step]);
-    }
-    Ok(())
+        assert_eq!(queue.download(&sum.slice(step - 1..=step)?)?, [200, 400]);
+        Ok(())
+    });
 }

@@ -92,7 +92,7 @@ fn chunks_keep_their_order_on_an_out_of_order_queue() {
 #[test]
 fn a_transfer_goes_directly_when_nothing_can_be_pinned() {
     on_discrete(|shim, queue| {
-        let data = noise(2_500_001, 3);
+        let data = noise(2_500_004, 3);
         let mut buffer = queue.zeros::<u8>(data.len())?;
         shim.fail("clCreateBuffer", sys::CL_MEM_OBJECT_ALLOCATION_FAILURE);
         queue.write(&mut buffer, &data)?;
@@ -149,7 +149,7 @@ fn memory_whose_pinning_failed_is_not_used() {
 #[test]
 fn pinned_memory_moves_without_staging() {
     on_discrete(|shim, queue| {
-        let data = noise(2_500_001, 6);
+        let data = noise(2_500_004, 6);
         let from = cl::Pinned::from_slice(queue.context(), &data)?;
         let mut to = cl::Pinned::zeros(queue.context(), data.len())?;
         let mut buffer = queue.zeros::<u8>(data.len())?;

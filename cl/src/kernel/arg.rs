@@ -2,7 +2,6 @@
 
 use std::{
     any::{TypeId, type_name},
-    ffi::c_void,
     fmt,
     marker::PhantomData,
     sync::Arc,
@@ -10,11 +9,10 @@ use std::{
 
 use bytemuck::Pod;
 
+use super::Opaque;
 use crate::{
-    Buffer, Context, DeviceSlice, DeviceSliceMut, View, ViewMut,
-    handle::{Counted, Owned, Raw},
+    Buffer, DeviceSlice, DeviceSliceMut, View, ViewMut,
     memory::{Allocation, Span},
-    sync::unique_id,
     types::{Builtin, builtin_of},
 };
 
@@ -160,31 +158,6 @@ impl fmt::Display for Element {
             Some(_) => write!(f, "`{}`", (self.name)()),
             None => write!(f, "`{}` ({} bytes)", (self.name)(), self.size),
         }
-    }
-}
-
-/// An object that is passed by its handle, and holds no memory to order.
-pub(crate) struct Opaque {
-    raw: Raw<c_void>,
-    pub(super) id: u64,
-    _handle: Box<dyn Send + Sync>,
-    pub(crate) context: Context,
-}
-
-impl Opaque {
-    pub(crate) fn new<T: Counted>(handle: Owned<T>, context: Context) -> Arc<Self> {
-        let raw = Raw(handle.raw().cast());
-        Arc::new(Self { raw, id: unique_id(), _handle: Box::new(handle), context })
-    }
-
-    pub(crate) fn raw<T>(&self) -> *mut T {
-        self.raw.0.cast()
-    }
-}
-
-impl fmt::Debug for Opaque {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.raw.fmt(f)
     }
 }
 

@@ -8,6 +8,7 @@ mod check;
 mod description;
 mod indirect;
 mod limits;
+mod opaque;
 mod range;
 mod signature;
 mod variants;
@@ -27,10 +28,11 @@ pub use self::{
     range::{Dimensions, IntoNdRange, NdRange},
 };
 pub(crate) use self::{
-    arg::{Element, Opaque, memory_args},
+    arg::{Element, memory_args},
     args::lone_args,
     binding::Bound,
     cache::KernelCache,
+    opaque::Opaque,
     range::padded,
     signature::ParameterInfo,
 };

@@ -12,6 +12,7 @@ use super::{Address, Role, Span, byte_size, pool::Spare, record::Record, sub_buf
 use crate::{
     Context, Error, ErrorKind, Result,
     handle::{Owned, Raw},
+    queue::QueueState,
     sync::{lock, unique_id},
     sys,
 };
@@ -140,6 +141,11 @@ impl Allocation {
         crate::sync::lock(&self.record).devices = Some(devices.into());
     }
 
+    /// Whether no queue but `queue` has used this memory.
+    pub(crate) fn is_confined_to(&self, queue: &Arc<QueueState>) -> bool {
+        lock(&self.record).is_confined_to(queue)
+    }
+
     /// Keeps this out of the pool, since someone else may hold its handle.
     pub(crate) fn expose(&self) {
         self.exposed.store(true, Ordering::Relaxed);
@@ -185,9 +191,13 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         let pool = self.context.pool();
         pool.unclaim(self.address, self.bytes);
-        let reusable = self.sub_buffers.release(&self.context) && !*self.exposed.get_mut();
         let mut record =
             std::mem::take(self.record.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let mut reusable = !*self.exposed.get_mut();
+        if let Some(sub_buffers) = self.sub_buffers.release(&self.context) {
+            self.context.retire(record.outstanding(true), sub_buffers);
+            reusable = false;
+        }
         match self.backing.take() {
             Some(Backing::Reusable(object)) if reusable => {
                 pool.keep(Spare {

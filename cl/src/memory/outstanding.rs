@@ -62,10 +62,7 @@ impl Outstanding {
     /// Blocks until the driver is done with the work, whether it ran or failed.
     pub(crate) fn settle(&self) {
         let (Err(_), Some(context)) = (self.wait(), self.context()) else { return };
-        let queues = QueueState::all().into_iter();
-        queues
-            .filter(|queue| Arc::ptr_eq(queue.context(), context))
-            .for_each(|queue| queue.drain());
+        QueueState::of_context(context).for_each(|queue| queue.drain());
     }
 
     fn context(&self) -> Option<&Arc<ContextState>> {

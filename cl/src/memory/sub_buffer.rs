@@ -3,6 +3,8 @@
 use std::{
     collections::VecDeque,
     sync::{Arc, Mutex},
+    thread,
+    time::{Duration, Instant},
 };
 
 use super::{Allocation, Span};
@@ -17,6 +19,7 @@ use crate::{
 
 /// How many sub-buffers an allocation keeps for the next launch.
 const MOST_KEPT: usize = 32;
+const LONGEST_LINGER: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub(crate) struct SubBuffers(Mutex<VecDeque<Arc<SubBuffer>>>);
@@ -34,29 +37,47 @@ impl SubBuffers {
         context.devices()[0].facts().races_with_sub_buffers
     }
 
-    /// Releases all, and tells whether their buffer can take more commands without a race.
-    pub(super) fn release(&mut self, context: &Context) -> bool {
-        std::mem::take(&mut *lock(&self.0)).is_empty() || !Self::are_racy(context)
+    /// Releases all at once, unless the driver needs them and their buffer kept for longer.
+    pub(super) fn release(&mut self, context: &Context) -> Option<Lingering> {
+        let parts = std::mem::take(&mut *lock(&self.0));
+        (!parts.is_empty() && Self::are_racy(context)).then(|| Lingering(parts))
+    }
+}
+
+/// PoCL 7 splits a command on a buffer into commands on its sub-buffers and on gaps between them.
+/// The gaps go with the buffer, yet do not keep it alive. So these do, until the driver has let go
+/// of them, which is a moment after the commands have ended.
+pub(super) struct Lingering(VecDeque<Arc<SubBuffer>>);
+
+impl Drop for Lingering {
+    fn drop(&mut self) {
+        let start = Instant::now();
+        while self.0.iter().any(|part| part.references() > Some(1))
+            && start.elapsed() < LONGEST_LINGER
+        {
+            thread::yield_now();
+        }
+        thread::yield_now();
+    }
+}
+
+impl SubBuffer {
+    fn references(&self) -> Option<u32> {
+        const QUERY: sys::cl_mem_info = sys::CL_MEM_REFERENCE_COUNT;
+        // SAFETY: the sub-buffer is valid.
+        let count = unsafe {
+            info::get("clGetMemObjectInfo", "CL_MEM_REFERENCE_COUNT", |size, to, ret| {
+                sys::clGetMemObjectInfo(self.object.raw(), QUERY, size, to, ret)
+            })
+        };
+        count.ok()
     }
 }
 
 /// Releases the oldest sub-buffers only where that frees them at once, with no enqueue beside it.
 fn evict_unused(kept: &mut VecDeque<Arc<SubBuffer>>, buffer: &Allocation) {
-    let is_unused = |part: &Arc<SubBuffer>| {
-        // SAFETY: the sub-buffer is valid.
-        let references = unsafe {
-            info::get::<u32>("clGetMemObjectInfo", "CL_MEM_REFERENCE_COUNT", |size, to, ret| {
-                sys::clGetMemObjectInfo(
-                    part.object.raw(),
-                    sys::CL_MEM_REFERENCE_COUNT,
-                    size,
-                    to,
-                    ret,
-                )
-            })
-        };
-        Arc::strong_count(part) == 1 && matches!(references, Ok(1))
-    };
+    let is_unused =
+        |part: &Arc<SubBuffer>| Arc::strong_count(part) == 1 && part.references() == Some(1);
     let _no_enqueues = lock(&buffer.record);
     // One that is in use goes to the front, so that it cannot keep the others from going.
     for _ in 0..2 {

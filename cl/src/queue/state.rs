@@ -75,6 +75,10 @@ impl QueueState {
         QUEUES.all()
     }
 
+    pub(crate) fn of_context(context: &Arc<ContextState>) -> impl Iterator<Item = Arc<Self>> {
+        Self::all().into_iter().filter(|queue| Arc::ptr_eq(queue.context(), context))
+    }
+
     #[inline]
     pub(crate) fn raw(&self) -> sys::cl_command_queue {
         self.handle.raw()

@@ -6,7 +6,7 @@ use cl::{
     pixel::Rgba,
     prelude::*,
 };
-use cl_tests::{assert_error, example, queue, skip, supported};
+use cl_tests::{Child, assert_error, example, queue, skip, supported};
 
 use super::{count, numbered, shapes};
 
@@ -87,6 +87,27 @@ fn samplers_filter_and_address() -> cl::Result<()> {
     );
     assert_error(context.sampler(edge, FilterMode::from_raw(7)), invalid, &["filter"]);
     Ok(())
+}
+
+#[test]
+fn a_sampler_can_be_dropped_before_its_launch_starts() {
+    // With this, the C library overwrites what is freed.
+    Child::new().env("MALLOC_PERTURB_", "165").run(|| {
+        let queue = queue();
+        let sample = queue.context().build(SOURCE)?.kernel("sample")?;
+        let image = Image::<Rgba<f32>>::builder(&queue, [2, 1]).upload(&[[1.0; 4], [2.0; 4]])?;
+        let (mut slow, mut to) = (queue.zeros::<u8>(1 << 20)?, queue.zeros::<f32>(1)?);
+        for _ in 0..4 {
+            let edge =
+                queue.context().sampler(AddressingMode::CLAMP_TO_EDGE, FilterMode::NEAREST)?;
+            queue.fill(&mut slow, 1)?;
+            // SAFETY: one work-item, and the sampler handles the edges.
+            unsafe { queue.launch(&sample, 1, (&image, &edge, 9.0f32, &mut to)) }?;
+            drop(edge);
+            assert_eq!(queue.download(&to)?, [2.0]);
+        }
+        Ok(())
+    });
 }
 
 #[test]
