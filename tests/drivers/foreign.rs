@@ -68,8 +68,7 @@ fn clblast_multiplies_matrices_that_a_second_queue_reads() {
     const ROW_MAJOR: i32 = 101;
     const AS_IT_IS: i32 = 111;
 
-    // CLBlast keeps its programs until the process ends.
-    Child::new().env("LSAN_OPTIONS", "detect_leaks=0").run(|| {
+    Child::new().run(|| {
         let queue = queue();
         // SAFETY: loading CLBlast has no preconditions.
         let Ok(library) = (unsafe { libloading::Library::new("libclblast.so.1") }) else {
@@ -95,6 +94,12 @@ fn clblast_multiplies_matrices_that_a_second_queue_reads() {
         queue.submit(product.uses(&a).uses(&b).uses(&mut c))?;
         let second = Queue::new(queue.context(), queue.device())?;
         assert_eq!(second.download(&c)?, [58., 64., 139., 154.]);
+        // Else it releases its programs during the exit, which Oclgrind does not survive.
+        // SAFETY: this is the function's type.
+        assert_eq!(
+            unsafe { library.get::<extern "C" fn() -> i32>(b"CLBlastClearCache") }.unwrap()(),
+            0
+        );
         Ok(())
     });
 }

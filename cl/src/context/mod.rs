@@ -5,6 +5,7 @@ mod gate;
 mod notify;
 mod retired;
 mod state;
+mod sub_devices;
 
 use std::{
     fmt,

@@ -91,20 +91,4 @@ impl Context {
             unsafe { sys::clSetContextDestructorCallback(self.raw(), callback, data) }
         })
     }
-
-    /// Keeps a sub-device until the driver has destroyed this context, and so all its queues, where
-    /// the driver does not see to that itself.
-    pub(crate) fn keep_to_the_end(&self, device: &crate::Device) -> Result<()> {
-        let is_needed = device.is_sub_device() && device.facts().uses_released_sub_devices;
-        if !is_needed {
-            return Ok(());
-        }
-        let device = device.clone();
-        if self.support().version() < Version::V3_0 {
-            // Nothing tells when that is.
-            std::mem::forget(device);
-            return Ok(());
-        }
-        self.on_destroyed(move || drop(device))
-    }
 }

@@ -6,7 +6,7 @@ use cl::{
     pixel::Rgba,
     prelude::*,
 };
-use cl_tests::{Child, assert_error, example, queue, skip, supported};
+use cl_tests::{assert_error, example, queue, skip, supported};
 
 use super::{count, numbered, shapes};
 
@@ -90,24 +90,23 @@ fn samplers_filter_and_address() -> cl::Result<()> {
 }
 
 #[test]
-fn a_sampler_can_be_dropped_before_its_launch_starts() {
-    // With this, the C library overwrites what is freed.
-    Child::new().env("MALLOC_PERTURB_", "165").run(|| {
-        let queue = queue();
-        let sample = queue.context().build(SOURCE)?.kernel("sample")?;
-        let image = Image::<Rgba<f32>>::builder(&queue, [2, 1]).upload(&[[1.0; 4], [2.0; 4]])?;
-        let (mut slow, mut to) = (queue.zeros::<u8>(1 << 20)?, queue.zeros::<f32>(1)?);
-        for _ in 0..4 {
-            let edge =
-                queue.context().sampler(AddressingMode::CLAMP_TO_EDGE, FilterMode::NEAREST)?;
-            queue.fill(&mut slow, 1)?;
-            // SAFETY: one work-item, and the sampler handles the edges.
-            unsafe { queue.launch(&sample, 1, (&image, &edge, 9.0f32, &mut to)) }?;
-            drop(edge);
-            assert_eq!(queue.download(&to)?, [2.0]);
-        }
-        Ok(())
-    });
+fn a_sampler_can_be_dropped_before_its_launch_starts() -> cl::Result<()> {
+    let queue = queue();
+    let sample = queue.context().build(SOURCE)?.kernel("sample")?;
+    let sampler = |addressing| queue.context().sampler(addressing, FilterMode::NEAREST);
+    let image = Image::<Rgba<f32>>::builder(&queue, [2, 1]).upload(&[[1.0; 4], [2.0; 4]])?;
+    let (mut slow, mut to) = (queue.zeros::<u8>(4 << 20)?, queue.zeros::<f32>(1)?);
+    for _ in 0..4 {
+        let edge = sampler(AddressingMode::CLAMP_TO_EDGE)?;
+        queue.fill(&mut slow, 1)?;
+        // SAFETY: one work-item, and the sampler handles the edges.
+        unsafe { queue.launch(&sample, 1, (&image, &edge, 9.0f32, &mut to)) }?;
+        drop(edge);
+        // If the first has been freed, this one takes its place.
+        let _zero_outside = sampler(AddressingMode::CLAMP)?;
+        assert_eq!(queue.download(&to)?, [2.0]);
+    }
+    Ok(())
 }
 
 #[test]
