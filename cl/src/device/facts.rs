@@ -23,8 +23,6 @@ pub(crate) struct Facts {
     pub(crate) wait_spins: bool,
     /// A kernel's argument that was once a pointer makes every launch fail after it is given a buffer.
     pub(crate) pointer_arguments_stick: bool,
-    /// A blocking transfer that can start at once runs on the caller's thread.
-    pub(crate) blocking_is_faster: bool,
     /// A map is the buffer's own memory, and costs nothing.
     pub(crate) maps_in_place: bool,
     /// A copy whose size is no multiple of four takes a hundred times as long.
@@ -103,7 +101,6 @@ impl Facts {
                 && optional(ask!(device, CL_DEVICE_HOST_UNIFIED_MEMORY))? != Some(true),
             wait_spins: nvidia,
             pointer_arguments_stick: nvidia,
-            blocking_is_faster: intel_cpu,
             maps_in_place: (pocl || intel_cpu) && kind == DeviceType::CPU,
             copies_odd_sizes_slowly: intel_cpu,
             races_with_sub_buffers: pocl && !old_pocl,

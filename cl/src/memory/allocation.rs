@@ -12,7 +12,6 @@ use super::{Address, Role, Span, byte_size, pool::Spare, record::Record, sub_buf
 use crate::{
     Context, Error, ErrorKind, Result,
     handle::{Owned, Raw},
-    queue::QueueState,
     sync::{lock, unique_id},
     sys,
 };
@@ -139,11 +138,6 @@ impl Allocation {
     /// Refuses commands on any device but these.
     pub(crate) fn restrict_to(&mut self, devices: Vec<crate::Device>) {
         crate::sync::lock(&self.record).devices = Some(devices.into());
-    }
-
-    /// Whether no queue but `queue` has used this memory.
-    pub(crate) fn is_confined_to(&self, queue: &Arc<QueueState>) -> bool {
-        lock(&self.record).is_confined_to(queue)
     }
 
     /// Keeps this out of the pool, since someone else may hold its handle.

@@ -45,10 +45,6 @@ impl Record {
             && self.marks.is_empty()
     }
 
-    pub(super) fn is_confined_to(&self, queue: &Arc<QueueState>) -> bool {
-        matches!(&self.history, History::OneQueue { queue: home, .. } if Arc::ptr_eq(home, queue))
-    }
-
     /// Adds what a command on `queue` must wait for, and tells whether it needs an event.
     #[inline]
     pub(super) fn prepare(

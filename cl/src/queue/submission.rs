@@ -71,10 +71,6 @@ impl<'a> Submission<'a> {
         self.queue.0.backlog.add(commands.saturating_sub(1));
     }
 
-    pub(crate) fn has_waits(&self) -> bool {
-        !self.waits.is_empty()
-    }
-
     /// Makes every later step create an event.
     pub(crate) fn keep_event(&mut self) {
         self.wants_event = true;

@@ -102,11 +102,12 @@ impl<'a> Host<'a> {
             Hold::UntilReturn => {
                 let context = submission.queue().context().state();
                 // NVIDIA ends a non-blocking transfer with ordinary memory milliseconds late, and
-                // spins in a blocking one. So sleep until it can start, then block. On an idle queue
-                // any driver may block, and Intel's then needs no other thread.
-                let spins = submission.queue().device().facts().wait_spins;
+                // spins in a blocking one. So sleep until it can start, then block. A read on an
+                // idle queue blocks too, since Intel then needs no other thread.
+                let queue = submission.queue().state();
+                let reads_at_once = !device.writes && queue.tail.is_idle();
                 let blocks =
-                    (spins || submission.queue().state().tail.is_idle()) && !context.gate.is_open();
+                    (queue.device.facts().wait_spins || reads_at_once) && !context.gate.is_open();
                 if blocks {
                     submission.wait_for_turn(&mut [device])?;
                 }

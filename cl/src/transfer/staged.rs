@@ -27,14 +27,8 @@ const CHUNKS_IN_FLIGHT: usize = 3;
 /// Writes `from`, which is as long as `to`.
 pub(crate) fn write(submission: &mut Submission<'_>, to: Span<'_>, from: &Host<'_>) -> Result<()> {
     let queue = submission.queue();
-    let is_idle = queue.state().tail.is_idle();
-    let worth_it = if to.bytes <= SMALL_WRITE {
-        let starts_at_once =
-            || is_idle && !submission.has_waits() && to.allocation.is_confined_to(queue.state());
-        !(queue.device().facts().blocking_is_faster && starts_at_once())
-    } else {
-        crosses_a_bus(queue, to) && (to.bytes >= LARGE_WRITE || !is_idle)
-    };
+    let worth_it = to.bytes <= SMALL_WRITE
+        || (crosses_a_bus(queue, to) && (to.bytes >= LARGE_WRITE || !queue.state().tail.is_idle()));
     let Some(mut ring) = Ring::lease(queue, from, worth_it) else {
         return direct(submission, to, true, from);
     };
