@@ -98,7 +98,6 @@ pub(crate) fn collect() {
 /// Completes the file.
 pub(crate) fn finish() {
     if let Some(trace) = trace().map(lock) {
-        // On rusticl, a command's status can lag behind those of later ones.
         let events = trace.pending.values().flatten().map(|slice| &slice.event);
         events.filter(|event| !event.context_state().gate.is_open()).for_each(|e| _ = e.wait());
     }
@@ -115,6 +114,10 @@ impl Trace {
     fn write_ended(&mut self, queue: u64) {
         let Some(mut slices) = self.pending.remove(&queue) else { return };
         while let Some(oldest) = slices.front() {
+            // On rusticl, a command's status can lag behind those of later ones.
+            if oldest.event.is_past() {
+                _ = oldest.event.wait();
+            }
             // After an error there may be no later look, and the event would keep its context alive.
             if oldest.event.progress().is_ok_and(|status| status.raw() > sys::CL_COMPLETE) {
                 self.pending.insert(queue, slices);

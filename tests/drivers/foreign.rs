@@ -96,10 +96,8 @@ fn clblast_multiplies_matrices_that_a_second_queue_reads() {
         assert_eq!(second.download(&c)?, [58., 64., 139., 154.]);
         // Else it releases its programs during the exit, which Oclgrind does not survive.
         // SAFETY: this is the function's type.
-        assert_eq!(
-            unsafe { library.get::<extern "C" fn() -> i32>(b"CLBlastClearCache") }.unwrap()(),
-            0
-        );
+        let clear_cache = unsafe { library.get::<extern "C" fn() -> i32>(b"CLBlastClearCache") };
+        assert_eq!(clear_cache.unwrap()(), 0);
         Ok(())
     });
 }
