@@ -80,7 +80,9 @@ fn a_scope_whose_transfer_did_not_run_is_an_error() -> cl::Result<()> {
 
 #[test]
 fn commands_without_events_fail_while_earlier_ones_are_still_running() -> cl::Result<()> {
-    for queue in (0..10).flat_map(|_| both_kinds()) {
+    // A context takes NVIDIA a fifth of a second, and more beside other tests.
+    let rounds = if cl_tests::Driver::current() == cl_tests::Driver::Nvidia { 2 } else { 10 };
+    for queue in (0..rounds).flat_map(|_| both_kinds()) {
         let mut buffer = queue.zeros::<u32>(1 << 18)?;
         let go = hold(&queue)?;
         (0..3).try_for_each(|value| queue.fill(&mut buffer, value))?;

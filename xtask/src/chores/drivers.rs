@@ -143,11 +143,22 @@ fn installed(wanted: impl Fn(&str) -> bool) -> Result<Vec<Driver>> {
             ));
         }
         drivers.extend(Driver::probe(&candidate.family, env.clone()).or_else(|| {
-            env.push(("OPENCL_LIBRARY", candidate.loader?.into()));
+            env.push(("LD_LIBRARY_PATH", path_with_loader(&candidate.loader?)?));
             Driver::probe(&candidate.family, env)
         }));
     }
     Ok(drivers)
+}
+
+/// A search path on which `loader` passes for the system's, and none of the libraries beside it do.
+fn path_with_loader(loader: &Path) -> Option<OsString> {
+    let folder = crate::root().join(".cache/loader");
+    let copy = folder.join(loader.file_name()?);
+    if !copy.exists() {
+        fs::create_dir_all(&folder).and_then(|()| fs::copy(loader, copy)).ok()?;
+    }
+    let others = env::var_os("LD_LIBRARY_PATH");
+    env::join_paths([folder].into_iter().chain(others.iter().flat_map(env::split_paths))).ok()
 }
 
 fn candidates() -> Vec<Candidate> {
