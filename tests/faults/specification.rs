@@ -140,7 +140,7 @@ fn extension_functions_are_complete_after_a_refused_listing() {
 #[test]
 fn a_raw_property_is_passed_once_with_its_last_value() {
     shim::run(|shim| {
-        let (device, sync) = (device(), sys::CL_CONTEXT_INTEROP_USER_SYNC as isize);
+        let (device, sync) = (device(), sys::CL_CONTEXT_INTEROP_USER_SYNC);
         let seen = Arc::new(Mutex::new(vec![]));
         let log = Arc::clone(&seen);
         // SAFETY: each list here has the made-up pair first, which the driver does not get.
