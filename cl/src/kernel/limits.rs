@@ -150,29 +150,33 @@ impl Kernel {
         args: impl KernelArgs,
     ) -> Result<NdRange> {
         let mut range = range.into().with_local(&[]);
-        if !self.instance.facts.signature.shows_every_kind() {
+        let suggested = if self.instance.facts.signature.shows_every_kind() {
+            args.with_args(|args| {
+                let mut bound = Bound::default();
+                let variant = self.variant(queue, args, &[])?;
+                let kernel = variant.as_ref().unwrap_or(self);
+                let _turn = kernel.bind(queue, args, &mut bound)?;
+                self.check_range(queue.device(), &mut range, bound.local_bytes)?;
+                match range.local_size() {
+                    Some(_) => Ok(None),
+                    None => kernel.drivers_suggestion(queue, &range),
+                }
+            })?
+        } else {
             // A driver would crash on the wrong kind of argument, and here nobody vouches for it.
             queue.context().check_member("the kernel", self.context())?;
             self.check_range(queue.device(), &mut range, 0)?;
-            let local = largest_divisors(self.limits(queue.device())?, range.global_size());
-            let local = range.local_size().unwrap_or(&local[..range.global_size().len()]);
-            return Ok(range.with_local(local));
+            None
+        };
+        // The kernel requires this one.
+        if range.local_size().is_some() {
+            return Ok(range);
         }
-        args.with_args(|args| {
-            let mut bound = Bound::default();
-            let variant = self.variant(queue, args, &[])?;
-            let kernel = variant.as_ref().unwrap_or(self);
-            let _turn = kernel.bind(queue, args, &mut bound)?;
-            self.check_range(queue.device(), &mut range, bound.local_bytes)?;
-            if range.local_size().is_some() {
-                return Ok(range);
-            }
-            let local = match kernel.drivers_suggestion(queue, &range)? {
-                Some(local) => local,
-                None => largest_divisors(self.limits(queue.device())?, range.global_size()),
-            };
-            Ok(range.with_local(&local[..range.global_size().len()]))
-        })
+        let local = match suggested {
+            Some(local) => local,
+            None => largest_divisors(self.limits(queue.device())?, range.global_size()),
+        };
+        Ok(range.with_local(&local[..range.global_size().len()]))
     }
 
     fn drivers_suggestion(&self, queue: &Queue, range: &NdRange) -> Result<Option<[usize; 3]>> {
