@@ -234,18 +234,28 @@ fn a_kernel_with_8_kib_of_private_memory_needs_no_local_size() -> cl::Result<()>
 fn only_a_kernel_with_arrays_loses_the_drivers_choice_of_groups() -> cl::Result<()> {
     require!(Driver::current().is_pocl(), "only PoCL's choice is ever overruled for its size");
     let queue = queue();
-    let group_width = |more: &str, range: [usize; 2]| {
+    let with = |more: &str| {
         let body = "if (get_global_id(0) + get_global_id(1) == 0) x[0] = get_local_size(0);";
         let source = format!("kernel void width(global int *x) {{ {more} {body} }}");
-        let (width, mut x) =
-            (queue.context().build(source)?.kernel("width")?, queue.zeros::<i32>(1)?);
+        Program::builder(queue.context()).source(source)
+    };
+    let group_width = |builder: cl::ProgramBuilder, range: [usize; 2]| {
+        let (width, mut x) = (builder.build()?.kernel("width")?, queue.zeros::<i32>(1)?);
         // SAFETY: one work-item writes the one element.
         unsafe { queue.launch(&width, range, &mut x)? };
         queue.download(&x).map(|x| x[0])
     };
-    assert!(group_width("", [1 << 20, 1])? > 256);
-    assert_eq!(group_width("int unused[2];", [1 << 20, 1])?, 256);
+    let (long, array) = ([1 << 20, 1], "int unused[2];");
+    let plain = with("\n#include \"plain.h\"\n");
+    assert!(group_width(plain.header("plain.h", "// int t[2];").option("-g"), long)? > 256);
+    assert_eq!(group_width(with(array), long)?, 256);
     // Its only small divisor is 2.
-    assert_eq!(group_width("int unused[2];", [1366, 768])?, 1);
+    assert_eq!(group_width(with(array), [1366, 768])?, 1);
+    assert_eq!(
+        group_width(with("int UNUSED;").option("-DUNUSED=t[2]").link_option(""), long)?,
+        256
+    );
+    let other = Program::builder(queue.context()).source("void f(void) { int t[2]; }").compile()?;
+    assert_eq!(group_width(with("").link(&other), long)?, 256);
     Ok(())
 }

@@ -14,6 +14,7 @@ mod external;
 mod finishing;
 mod images;
 mod loading;
+mod long_ranges;
 mod odd_replies;
 mod opengl;
 mod pool;

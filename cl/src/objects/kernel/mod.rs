@@ -12,7 +12,6 @@ mod description;
 mod indirect;
 mod limits;
 mod opaque;
-mod private_arrays;
 mod signature;
 mod split;
 mod suggest;

@@ -34,7 +34,7 @@ impl Kernel {
         let is_plain = offset.len() == size.len()
             && size.iter().zip(offset).all(fits)
             && i32::try_from(range.work_items()).is_ok();
-        if !is_plain || axis_to_cut(size).is_none() || !self.program.sees_only_global_ids() {
+        if !is_plain || axis_to_cut(size).is_none() || self.program.reading().may_see_groups {
             return None;
         }
         let mut parts = vec![];

@@ -1,6 +1,5 @@
 //! Checking a launch's range, and choosing its local size where the driver must not.
 
-use super::private_arrays;
 use crate::{
     base::{NdRange, Result, flags::DeviceType, saturating_product, sys},
     device::{Device, Quirk},
@@ -32,6 +31,8 @@ pub(super) struct GroupRules {
     may_be_uneven: bool,
     /// The driver chooses the local size only for ranges with fewer work-items than this.
     driver_chooses_below: usize,
+    /// A range of fewer work-items, with no local size or offset, goes to the driver as it is.
+    unchecked_below: usize,
     compute_units: usize,
 }
 
@@ -55,13 +56,12 @@ impl GroupRules {
             0
         } else if device.has(Quirk::GROUPS_OVERFLOW_THE_STACK)
             && device.features().kind.contains(DeviceType::CPU)
-            && private_arrays::may_be_in(program, device)?
+            && program.reading().may_have_arrays
         {
             LARGEST_CHOSEN_GROUP + 1
-        } else if device.has(Quirk::COUNTS_GROUPS_IN_32_BITS) {
-            // It might choose groups of one work-item.
-            u32::MAX as usize
-        } else if device.has(Quirk::RANGES_ARE_INTS) {
+        } else if device.has(Quirk::COUNTS_GROUPS_IN_32_BITS) || device.has(Quirk::RANGES_ARE_INTS)
+        {
+            // It might choose groups of one work-item, which would be too many.
             ALWAYS_COUNTABLE + 1
         } else {
             usize::MAX
@@ -72,6 +72,7 @@ impl GroupRules {
             may_be_uneven: device.features().non_uniform_groups
                 && program.allows_non_uniform_groups(),
             driver_chooses_below,
+            unchecked_below: driver_chooses_below.min(ALWAYS_COUNTABLE),
             compute_units: device.max_compute_units()?.max(1) as usize,
         })
     }
@@ -86,7 +87,7 @@ impl GroupRules {
     ) -> Checked {
         let is_usual = range.local_size().is_none()
             && range.global_offset().is_none()
-            && range.work_items() < self.driver_chooses_below.min(ALWAYS_COUNTABLE);
+            && range.work_items() < self.unchecked_below;
         if is_usual { Ok(()) } else { self.complete_and_check_fully(range, program, device) }
     }
 
@@ -106,11 +107,7 @@ impl GroupRules {
             checked.map_err(|why| about_local_size(local, range, &why))?;
         }
         if range.global_offset().is_some() || range.work_items() > ALWAYS_COUNTABLE {
-            check_ids(range, device)?;
-            check_group_count(range, device)?;
-            if device.has(Quirk::RANGES_ARE_INTS) {
-                check_fits_ints(range, program, device)?;
-            }
+            check_large_range(range, program, device)?;
         }
         Ok(())
     }
@@ -201,75 +198,49 @@ fn check_divides(local: &[usize], global: &[usize], largest_group: usize) -> Che
     }
 }
 
-/// Checks that the device can count the work-items, and that its driver gets their ids right.
-fn check_ids(range: &NdRange, device: &Device) -> Checked {
-    let (global, most) = (range.global_size(), usize::MAX);
+/// Checks that the driver can count the work-items and their groups, and gets their ids right.
+fn check_large_range(range: &NdRange, program: &Program, device: &Device) -> Checked {
+    const ANY: usize = usize::MAX;
+    let limit = |quirk, most: u32| if device.has(quirk) { most as usize } else { ANY };
+    let most_int = limit(Quirk::RANGES_ARE_INTS, i32::MAX as u32);
+    let most_size = limit(Quirk::SIZES_HAVE_32_BITS, u32::MAX);
+    let most_groups = limit(Quirk::COUNTS_GROUPS_IN_32_BITS, u32::MAX);
+    let most_address = ANY >> usize::BITS.saturating_sub(device.limits().address_bits.max(32));
+    let most_end = limit(Quirk::IDS_HAVE_31_BITS, 1 << 31).min(most_address);
+
+    let global = range.global_size();
+    let refuse = |what: &str, most: usize| {
+        Err(format!(
+            "for the global size {global:?}, {what} is past the limit of {most} on {device}; use \
+             more dimensions or launches, or give each work-item more of the work"
+        ))
+    };
     if global.iter().try_fold(1usize, |items, &size| items.checked_mul(size)).is_none() {
-        return Err(format!("the global size {global:?} is past the limit of {most} work-items"));
+        return refuse("the number of work-items", ANY);
     }
-    let most_size = if device.has(Quirk::SIZES_HAVE_32_BITS) { u32::MAX as usize } else { most };
-    let most_end = if device.has(Quirk::IDS_HAVE_31_BITS) {
-        1 << 31
-    } else {
-        most >> usize::BITS.saturating_sub(device.limits().address_bits.max(32))
-    };
-    let offset = range.global_offset().unwrap_or(&[0; 3][..global.len()]);
-    for (axis, (&size, &start)) in global.iter().zip(offset).enumerate() {
-        let passed = if size > most_size {
-            format!("is past the limit of {most_size} work-items")
-        } else if start.checked_add(size).is_none_or(|end| end > most_end) {
-            format!("at the offset {offset:?} ends past the limit of {most_end} work-items")
-        } else {
-            continue;
-        };
-        return Err(format!(
-            "the global size {global:?} {passed} in dimension {axis} on {device}; spread the \
-             work over more dimensions, or give each work-item more of it"
-        ));
-    }
-    Ok(())
-}
-
-fn check_group_count(range: &NdRange, device: &Device) -> Checked {
-    let Some(local) = range.local_size() else { return Ok(()) };
-    let sides = range.global_size().iter().zip(local);
-    let groups = sides.fold(1usize, |all, (size, &side)| all.saturating_mul(size.div_ceil(side)));
-    if u32::try_from(groups).is_ok() || !device.has(Quirk::COUNTS_GROUPS_IN_32_BITS) {
-        return Ok(());
-    }
-    let why = format!(
-        "makes {groups} work-groups, past the limit of {} on {device}; use larger groups, or \
-         several launches",
-        u32::MAX
-    );
-    Err(about_local_size(local, range, &why))
-}
-
-/// A long first dimension is let through where it works, since large buffers are common there.
-fn check_fits_ints(range: &NdRange, program: &Program, device: &Device) -> Checked {
-    let (global, most) = (range.global_size(), ALWAYS_COUNTABLE);
-    let may_ask_for_size = || {
-        let text = program.source().unwrap_or_default();
-        let asks =
-            |text: &str| text.contains("get_global_size") || text.contains("get_global_linear_id");
-        text.is_empty() || asks(&text) || program.build_options(device).is_ok_and(|it| asks(&it))
-    };
+    let mut all_groups = 1usize;
     for (axis, &size) in global.iter().enumerate() {
-        let what = if range.global_offset().is_some_and(|offset| offset[axis] > most) {
-            "the offset"
-        } else if range.local_size().is_some_and(|local| size.div_ceil(local[axis]) > most) {
-            "the number of work-groups"
-        } else if size > most && axis > 0 {
-            "the size"
-        } else if size > most && may_ask_for_size() {
-            "for a program that may call `get_global_size`, the size"
+        let start = range.global_offset().map_or(0, |offset| offset[axis]);
+        let groups = range.local_size().map_or(1, |local| size.div_ceil(local[axis]));
+        all_groups = all_groups.saturating_mul(groups);
+        let (what, most) = if size > most_size.min(most_end) || (size > most_int && axis > 0) {
+            ("the size", most_size.min(most_end).min(most_int))
+        } else if start > most_int {
+            ("the offset", most_int)
+        } else if start.checked_add(size).is_none_or(|end| end > most_end) {
+            ("the offset plus the size", most_end)
+        } else if groups > most_int {
+            ("the number of work-groups", most_int)
+        } else if size > most_int && program.reading().may_ask_global_size {
+            // Other programs run rightly, and large buffers need a long first dimension.
+            ("in a program that may call `get_global_size`, the size", most_int)
         } else {
             continue;
         };
-        return Err(format!(
-            "in dimension {axis} of the global size {global:?}, {what} is past the limit of {most} \
-             on {device}; spread the work over more dimensions, or pass an offset as an argument"
-        ));
+        return refuse(&format!("{what} in dimension {axis}"), most);
+    }
+    if all_groups > most_groups {
+        return refuse(&format!("a count of {all_groups} work-groups"), most_groups);
     }
     Ok(())
 }

@@ -79,10 +79,8 @@ impl Build<'_> {
             provenance.source = Some(String::from_utf8_lossy(text).into());
             provenance.non_uniform_groups =
                 options::allow_non_uniform_groups(&self.options.to_string_lossy());
+            provenance.option_code = (!source.reads_files).then(|| self.free_options.code());
             if source.flattened.is_reproducible() && !self.free_options.are_opaque {
-                let bodies =
-                    self.free_options.macros.iter().filter_map(|(_, body)| body.as_deref());
-                provenance.option_macros = Some(bodies.flat_map(|body| [body, "\n"]).collect());
                 let options = [&*self.options, &self.link_options(false)?];
                 cache = Cache::new(self.target, source.flattened.text(), options);
             }

@@ -3,16 +3,17 @@
 //! A [`ProgramBuilder`] holds what the user asked for. `build` checks it and picks the steps, and
 //! `source` makes one text of its strings and files. `target` and `object` make the driver's calls,
 //! `probe` learns what the source's types are, and `cache` saves the result for the next process.
+//! `reading` judges by the text what its kernels may do.
 
 mod build;
 mod builder;
 mod built_in;
 mod cache;
 mod define;
-mod geometry;
 mod object;
 mod options;
 mod probe;
+mod reading;
 #[cfg(feature = "macros")]
 mod shared;
 mod source;
@@ -24,6 +25,7 @@ pub use builder::ProgramBuilder;
 use cache::SavedKernel;
 use object::ProgramObject;
 pub(crate) use probe::NamedType;
+use reading::Reading;
 
 use crate::{
     base::{BuildLog, Error, ErrorKind, Result, debug_as, sys, try_map},
@@ -52,14 +54,14 @@ struct Inner {
     object: ProgramObject,
     provenance: Provenance,
     types: OnceLock<Vec<NamedType>>,
-    sees_only_global_ids: OnceLock<bool>,
+    reading: OnceLock<Reading>,
 }
 
 /// What is known of how a program was made. The driver cannot tell for a cached binary.
 struct Provenance {
     source: Option<String>,
-    /// The bodies of the macros that options define, if the compiler saw only them and `source`.
-    option_macros: Option<String>,
+    /// What the options add to `source`, if the program has no code but those.
+    option_code: Option<Vec<String>>,
     non_uniform_groups: bool,
     /// Only a program from the cache has these.
     kernels: Option<Vec<SavedKernel>>,
@@ -67,7 +69,7 @@ struct Provenance {
 
 impl Provenance {
     const UNKNOWN: Self =
-        Self { source: None, option_macros: None, non_uniform_groups: true, kernels: None };
+        Self { source: None, option_code: None, non_uniform_groups: true, kernels: None };
 }
 
 /// A program's code for one device, in the driver's own form.
@@ -82,8 +84,8 @@ pub struct Binary {
 
 impl Program {
     fn new(object: ProgramObject, provenance: Provenance) -> Self {
-        let (kernels, types, sees_only_global_ids) = Default::default();
-        Self { inner: Arc::new(Inner { kernels, object, provenance, types, sees_only_global_ids }) }
+        let (kernels, types, reading) = Default::default();
+        Self { inner: Arc::new(Inner { kernels, object, provenance, types, reading }) }
     }
 
     /// The kernel of this name. Asking again is cheap.

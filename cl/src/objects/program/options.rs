@@ -17,6 +17,9 @@ pub(super) const KEEP_SIGNATURES: &str = "-cl-kernel-arg-info";
 /// The options whose value may be the next word.
 const TAKE_A_VALUE: [&str; 7] = ["-D", "-I", "-U", "-include", "-isystem", "-s", "-x"];
 
+/// How the options start that may make the compiler read a file.
+const MAY_NAME_A_FILE: [&str; 5] = ["-i", "--i", "--config", "-Wp,", "@"];
+
 /// The user's free-text options, taken apart.
 #[derive(Default)]
 pub(super) struct FreeOptions {
@@ -64,12 +67,17 @@ impl FreeOptions {
                 _ if word.starts_with("-cl-") || word == "-w" || word == "-Werror" => {}
                 _ => {
                     options.are_opaque = true;
-                    options.name_files |= ["-i", "--i", "@"].iter().any(|it| word.starts_with(it));
+                    options.name_files |= MAY_NAME_A_FILE.iter().any(|it| word.starts_with(it));
                 }
             }
             options.words.push(whole);
         }
         Ok(options)
+    }
+
+    /// Each option as the code that it may put in the program, by a macro.
+    pub(super) fn code(&self) -> Vec<String> {
+        self.words.iter().map(|word| word.replace(['"', '\'', '\\'], "")).collect()
     }
 }
 
