@@ -8,7 +8,7 @@ pub(crate) fn load() -> Result<&'static sys::Library> {
     let settings = settings::get();
     settings.validate()?;
     super::process::check()?;
-    super::process::watch_for_forks();
+    super::process::prepare();
     sys::load_from(settings.library.as_deref())
         .map_err(|error| Error::new(ErrorKind::NoDriver, error.to_string()))
 }

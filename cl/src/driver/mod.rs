@@ -22,5 +22,6 @@ pub(crate) mod library;
 pub(crate) mod process;
 mod requirement;
 pub(crate) mod signals;
+mod system;
 
 pub(crate) use self::{enqueue::*, generated::*, handle::*, requirement::Requirement};

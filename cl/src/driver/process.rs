@@ -1,5 +1,6 @@
-//! Whether this process may call the driver. The child of a fork may not, since it has none of the
-//! driver's threads. Nor may most threads during an exit, which destroys the driver's statics.
+//! Whether this process may call the driver. It may not once the driver's threads are gone: in the
+//! child of a fork, and at the very end of a process on Windows. Nor may most threads during an
+//! exit, which destroys the driver's statics.
 
 use std::{
     cell::Cell,
@@ -12,6 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use super::system;
 use crate::base::{Error, ErrorKind, Mutex, Result};
 
 const RUNNING: u8 = 0;
@@ -95,7 +97,12 @@ impl Drop for InDriver {
 /// Fails if this thread may not call the driver. That is enough for a call as short as a query.
 #[inline]
 pub(crate) fn check() -> Result<()> {
-    if STATE.load(Ordering::Relaxed) == RUNNING { Ok(()) } else { refuse() }
+    if is_running() { Ok(()) } else { refuse() }
+}
+
+#[inline]
+fn is_running() -> bool {
+    STATE.load(Ordering::Relaxed) == RUNNING && !system::has_killed_other_threads()
 }
 
 /// [`check`], for a call that an exit has to wait for.
@@ -104,7 +111,7 @@ pub(crate) fn enter() -> Result<InDriver> {
     let calls = CALLS.get();
     if !calls.is_null() {
         let call = InDriver::new(calls);
-        if STATE.load(Ordering::Relaxed) == RUNNING {
+        if is_running() {
             return Ok(call);
         }
     }
@@ -130,21 +137,30 @@ fn enter_with_care() -> Result<InDriver> {
 
 #[cold]
 fn refuse() -> Result<()> {
+    const IS_EXITING: &str = "the process is exiting, so OpenCL can no longer be used";
     let message = if is_forked() {
         "this process was forked after its first use of OpenCL, and drivers do not work in such a \
          child; fork before the first use, or start a new program"
+    } else if has_lost_threads() {
+        IS_EXITING
     } else if RUNS_THE_EXIT.get() {
         return Ok(());
     } else {
         while EXIT_HANDLED.get().is_none_or(|handled| handled.elapsed() < EXIT_PAUSE) {
             thread::sleep(Duration::from_millis(50));
         }
-        "the process is exiting, so OpenCL can no longer be used"
+        IS_EXITING
     };
     Err(Error::new(ErrorKind::NoDriver, message))
 }
 
-/// In the child of a fork, other threads' locks stay locked for good. So drops do nothing there.
+/// Whether all other threads have vanished, by a fork or at the end of a process on Windows. Their
+/// work never ends and their locks stay locked, so drops do nothing then.
+#[inline]
+pub(crate) fn has_lost_threads() -> bool {
+    is_forked() || system::has_killed_other_threads()
+}
+
 #[inline]
 pub(crate) fn is_forked() -> bool {
     STATE.load(Ordering::Relaxed) == FORKED
@@ -155,9 +171,11 @@ pub(crate) fn is_exiting() -> bool {
 }
 
 /// Call this before the first use of the driver.
-pub(super) fn watch_for_forks() {
-    static REGISTERED: Once = Once::new();
-    REGISTERED.call_once(|| {
+pub(super) fn prepare() {
+    static PREPARED: Once = Once::new();
+    PREPARED.call_once(|| {
+        // In a shared library, our threads, exit handler and callbacks would outlive an unload.
+        system::keep_this_code_loaded();
         #[cfg(unix)]
         {
             type Handler = Option<extern "C" fn()>;
@@ -182,8 +200,7 @@ pub(crate) fn refuse_calls_from_ending_threads() {
     REFUSES_LATE_CALLS.store(true, Ordering::Relaxed);
 }
 
-/// Holds up every other thread at its next driver call. False if that was done before, or if this
-/// is the child of a fork.
+/// Holds up every other thread at its next driver call. False if that was done before.
 pub(crate) fn begin_exit() -> bool {
     take_part_in_exit();
     STATE.compare_exchange(RUNNING, EXITING, Ordering::SeqCst, Ordering::SeqCst).is_ok()

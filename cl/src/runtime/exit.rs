@@ -2,6 +2,9 @@
 //!
 //! So our exit handler stops other threads from calling the driver, and waits for the calls and
 //! commands that are under way. Since those may never end, it waits only for a while.
+//!
+//! In a DLL, Windows runs the handler only after it has killed all other threads, the driver's
+//! among them. Nothing can end then, so nothing is waited for.
 
 use std::{
     sync::{
@@ -56,7 +59,7 @@ fn renews_handler(nth: usize) -> bool {
 }
 
 fn renew_handler() {
-    if REGISTERED.is_completed() && !process::is_forked() {
+    if REGISTERED.is_completed() && !process::has_lost_threads() {
         system::register_handler();
     }
 }
@@ -72,6 +75,13 @@ fn thread_ended() {
 fn stop_using_driver() -> bool {
     let mut is_idle = true;
     threads::contain(|| {
+        // A forked child leaves the trace to its parent.
+        if process::is_forked() {
+            return;
+        }
+        if process::has_lost_threads() {
+            return trace::finish();
+        }
         if !process::begin_exit() {
             return;
         }
@@ -114,14 +124,12 @@ fn drain(queues: Vec<std::sync::Arc<QueueState>>) {
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod system {
     use std::{
-        ffi::{c_char, c_int, c_void},
+        ffi::{c_int, c_void},
         ptr,
     };
 
     unsafe extern "C" {
         fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
-        fn dladdr(address: *const c_void, info: *mut [*const c_char; 4]) -> c_int;
-        fn dlopen(file: *const c_char, flags: c_int) -> *mut c_void;
         fn fflush(stream: *mut c_void) -> c_int;
         safe fn _exit(status: c_int) -> !;
     }
@@ -143,19 +151,9 @@ mod system {
         mark_thread
     };
 
-    const RTLD_LAZY_NOLOAD_NODELETE: c_int = 0x1 | 0x4 | 0x1000;
-
     pub(super) fn register_handler() {
-        // The first field is the name of the file that holds this code.
-        let mut info = [ptr::null(); 4];
-        // SAFETY: `info` has the layout of `Dl_info`. If this code is in a shared library, it can
-        // no longer be unloaded, so the handler stays valid.
-        unsafe {
-            if dladdr(handler as *const c_void, &raw mut info) != 0 {
-                dlopen(info[0], RTLD_LAZY_NOLOAD_NODELETE);
-            }
-            on_exit(handler, ptr::null_mut());
-        }
+        // SAFETY: this code is never unloaded once it has used the driver, so the handler stays valid.
+        unsafe { on_exit(handler, ptr::null_mut()) };
     }
 
     extern "C" fn handler(status: c_int, _data: *mut c_void) {

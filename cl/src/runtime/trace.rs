@@ -10,7 +10,7 @@ use std::{
 
 use crate::{
     base::{Error, Mutex, Result, rank, settings, sys},
-    driver,
+    driver::{self, process},
     runtime::{Label, QueueState},
 };
 
@@ -69,9 +69,12 @@ pub(super) fn flush() {
     trace().inspect(|trace| _ = trace.lock().file.flush());
 }
 
-/// Completes the file.
+/// Completes the file, once.
 pub(super) fn finish() {
-    let Some(mut trace) = trace().map(Mutex::lock) else { return };
+    let Some(trace) = trace() else { return };
+    // A thread that was killed may have held the lock.
+    let locked = if process::has_lost_threads() { trace.try_lock() } else { Some(trace.lock()) };
+    let Some(mut trace) = locked.filter(|trace| !trace.finished) else { return };
     trace.finished = true;
     if let Err(error) = trace.file.write_all(b"]\n").and_then(|()| trace.file.flush()) {
         // There is no caller left to return it to.

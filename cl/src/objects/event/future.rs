@@ -79,7 +79,7 @@ fn wake_all(event: &EventState) {
 impl Drop for EventFuture {
     #[inline]
     fn drop(&mut self) {
-        if let Some(key) = self.key.filter(|_| !process::is_forked()) {
+        if let Some(key) = self.key.filter(|_| !process::has_lost_threads()) {
             let _dropped_after_the_lock = self.event.0.wakers.lock().set(key, None);
         }
     }

@@ -51,7 +51,7 @@ impl ErrorHandler {
 
 impl Drop for ErrorHandler {
     fn drop(&mut self) {
-        if !process::is_forked() {
+        if !process::has_lost_threads() {
             let entry = HANDLERS.lock().extract_if(.., |(key, _)| *key == self.0).next();
             // A context may be freed under any of our locks, and dropping this runs the user's code.
             threads::run(move || drop(entry));

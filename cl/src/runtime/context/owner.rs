@@ -83,7 +83,7 @@ impl Deref for ContextOwner {
 
 impl Drop for ContextOwner {
     fn drop(&mut self) {
-        if process::is_forked() {
+        if process::has_lost_threads() {
             return std::mem::forget(std::mem::take(&mut self.staging));
         }
         self.staging.release(&self.state);

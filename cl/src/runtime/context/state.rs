@@ -112,7 +112,7 @@ impl ContextState {
 
 impl Drop for ContextState {
     fn drop(&mut self) {
-        if !process::is_forked() {
+        if !process::has_lost_threads() {
             CONTEXTS.unregister(self.raw().addr());
         }
     }

@@ -88,7 +88,7 @@ impl InFlight {
     /// Makes a release call: at once, or after the user events that are open now.
     #[inline]
     pub(crate) fn release(&self, release: impl FnOnce() + Send + 'static) {
-        if process::is_forked() {
+        if process::has_lost_threads() {
             std::mem::forget(release);
         } else if self.no_user_event_is_open() && !self.any_overdue.load(Relaxed) {
             release();
@@ -122,7 +122,7 @@ impl InFlight {
     }
 
     fn retain(&self, entry: Entry) {
-        if process::is_forked() {
+        if process::has_lost_threads() {
             return std::mem::forget(entry);
         }
         if !entry.work.has_ended() {

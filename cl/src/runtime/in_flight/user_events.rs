@@ -206,7 +206,9 @@ impl Drop for UserEventState {
                 _ = self.end(Self::ABANDONED);
             }
         }
-        let Some(&number) = self.number.get().filter(|_| !process::is_forked()) else { return };
+        let Some(&number) = self.number.get().filter(|_| !process::has_lost_threads()) else {
+            return;
+        };
         let (in_flight, mut releases) = (&self.context.in_flight, vec![]);
         for Deferred { is_release, action, .. } in in_flight.user_events.close(number) {
             if is_release { releases.push(action) } else { action() }

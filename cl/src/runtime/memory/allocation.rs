@@ -183,7 +183,7 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         let (Some(backing), context) = (self.backing.take(), &self.context) else { return };
-        if process::is_forked() {
+        if process::has_lost_threads() {
             return std::mem::forget(backing);
         }
         if !matches!(self.address, Address::Host(_)) {

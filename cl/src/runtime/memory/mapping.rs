@@ -91,7 +91,9 @@ impl Mapping {
 impl Drop for Mapping {
     #[inline]
     fn drop(&mut self) {
-        let Some((_, map)) = self.mapped.as_ref().filter(|_| !process::is_forked()) else { return };
+        let Some((_, map)) = self.mapped.as_ref().filter(|_| !process::has_lost_threads()) else {
+            return;
+        };
         let (queue, in_flight) = (&self.queue, &self.queue.context.in_flight);
         if queue.device.has(Quirk::REFUSES_EARLY_UNMAPS) && map.is_reported_pending() {
             if queue.may_wait_for_user_event() {

@@ -117,7 +117,7 @@ impl Mark {
 impl Drop for Mark {
     #[inline]
     fn drop(&mut self) {
-        if process::is_forked() {
+        if process::has_lost_threads() {
             return;
         }
         stand_in::remove_view(&self.0);

@@ -51,7 +51,7 @@ impl Drop for QueueOwner {
     /// Waits for the queue's work if it can: drivers crash when a process exits with a launch in
     /// flight.
     fn drop(&mut self) {
-        if process::is_forked() {
+        if process::has_lost_threads() {
             return;
         }
         let cleanup = Cleanup { queue: Arc::clone(&self.state), commands: self.log.count() };

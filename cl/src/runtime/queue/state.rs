@@ -106,7 +106,7 @@ impl QueueState {
     }
 
     pub(crate) fn all() -> Vec<Arc<Self>> {
-        if process::is_forked() { vec![] } else { QUEUES.all() }
+        if process::has_lost_threads() { vec![] } else { QUEUES.all() }
     }
 
     pub(crate) fn of_context(context: &Arc<ContextState>) -> Vec<Arc<Self>> {
@@ -196,7 +196,7 @@ impl QueueState {
 
 impl Drop for QueueState {
     fn drop(&mut self) {
-        if !process::is_forked() {
+        if !process::has_lost_threads() {
             QUEUES.unregister(self.raw().addr());
         }
     }
