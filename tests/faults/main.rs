@@ -18,6 +18,7 @@ mod long_ranges;
 mod odd_replies;
 mod opengl;
 mod pool;
+mod posing;
 mod programs;
 mod proof;
 mod queries;

@@ -100,8 +100,10 @@ impl Recordable for CopyImage<'_> {
         let mixes_kinds =
             from.description().shape.is_1d_array() != to.description().shape.is_1d_array();
         let has_buffers_rows = (from.is_over_buffer() || to.is_over_buffer()) && to.size[1] > 1;
+        let is_within_image = from.span().allocation.id == to.span().allocation.id;
         if mixes_kinds && device.has(Quirk::MIXES_UP_LAYERS_AND_ROWS)
             || has_buffers_rows && device.has(Quirk::TAKES_HEIGHT_FOR_WIDTH)
+            || is_within_image && device.has(Quirk::REFUSES_COPIES_WITHIN_IMAGES)
         {
             let between = scratch_buffer(sink, to.bytes()?)?;
             let buffer = between.allocation.whole();

@@ -9,6 +9,10 @@ pub(super) enum Family {
     Pocl,
     Rusticl,
     Oclgrind,
+    Amd,
+    Apple,
+    IntelGpu,
+    Clvk,
     Unknown,
 }
 
@@ -21,6 +25,8 @@ pub(super) enum Backend {
     Basic,
     /// A PoCL device on another machine.
     Remote,
+    /// A Mac with a chip of Apple's own.
+    AppleSilicon,
     Other,
 }
 
@@ -53,10 +59,16 @@ pub(super) struct Drivers {
 impl DriverId {
     pub(super) fn new(identity: &Identity<'_>) -> Self {
         let family = match identity.platform_name {
+            "Intel(R) OpenCL Graphics" | "Intel(R) OpenCL HD Graphics" => Family::IntelGpu,
+            // Older drivers for GPUs have the platform name of the one for CPUs.
+            "Intel(R) OpenCL" if identity.device_version.contains("NEO") => Family::IntelGpu,
             "Intel(R) OpenCL" => Family::IntelCpu,
             "Portable Computing Language" => Family::Pocl,
             "rusticl" => Family::Rusticl,
             "Oclgrind" => Family::Oclgrind,
+            "AMD Accelerated Parallel Processing" => Family::Amd,
+            "Apple" => Family::Apple,
+            "clvk" => Family::Clvk,
             name if name.starts_with("NVIDIA") => Family::Nvidia,
             _ => Family::Unknown,
         };
@@ -66,6 +78,7 @@ impl DriverId {
             // A remote device has the name that it has on its server.
             Family::Pocl if identity.device_version.contains("pocl-remote") => Backend::Remote,
             Family::Pocl if named("basic") || named("cpu-minimal") => Backend::Basic,
+            Family::Apple if named("Apple") => Backend::AppleSilicon,
             _ => Backend::Other,
         };
         let major = Version::from_version_string(identity.driver_version).map_or(0, Version::major);
@@ -114,6 +127,8 @@ mod tests {
             (POCL, "cpu-minimal-haswell-AMD EPYC", "OpenCL 3.0 PoCL", Backend::Basic),
             (POCL, "cpu-haswell-AMD EPYC", "OpenCL 3.0 PoCL", Backend::Other),
             (POCL, "cpu-minimal-haswell", "OpenCL 3.0 PoCL HSTR: pocl-remote", Backend::Remote),
+            ("Apple", "Apple M2 Max", "OpenCL 1.2", Backend::AppleSilicon),
+            ("Apple", "AMD Radeon Pro 560X Compute Engine", "OpenCL 1.2", Backend::Other),
             ("Another", "llvmpipe", "OpenCL 3.0", Backend::Other),
         ];
         for (platform_name, device_name, device_version, backend) in cases {

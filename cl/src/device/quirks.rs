@@ -10,6 +10,11 @@ const INTEL_CPU: Drivers = Drivers::all(Family::IntelCpu);
 const POCL: Drivers = Drivers::all(Family::Pocl);
 const RUSTICL: Drivers = Drivers::all(Family::Rusticl);
 const OCLGRIND: Drivers = Drivers::all(Family::Oclgrind);
+// What is known of these comes from their sources and from public reports.
+const AMD: Drivers = Drivers::all(Family::Amd);
+const APPLE: Drivers = Drivers::all(Family::Apple);
+const INTEL_GPU: Drivers = Drivers::all(Family::IntelGpu);
+const CLVK: Drivers = Drivers::all(Family::Clvk);
 
 /// One row of the table: the drivers that have the quirk.
 #[derive(Clone, Copy)]
@@ -24,7 +29,11 @@ impl Quirk {
 /// Waits, queues and memory.
 impl Quirk {
     /// The driver's own waits keep a core busy.
-    pub(crate) const WAIT_SPINS: Self = Self(&[NVIDIA]);
+    pub(crate) const WAIT_SPINS: Self = Self(&[NVIDIA, INTEL_GPU]);
+    /// A GPU's profiling times count the ticks of a 24 MHz clock instead of nanoseconds.
+    pub(crate) const TIMES_ARE_TICKS: Self = Self(&[APPLE.only(Backend::AppleSilicon)]);
+    /// Of two maps that start at one address it keeps only one, and aborts at the second unmap.
+    pub(crate) const KEEPS_ONE_MAP: Self = Self(&[CLVK]);
     /// On a CPU device, a map is the buffer's own memory and costs nothing.
     pub(crate) const MAPS_IN_PLACE: Self = Self(&[POCL, INTEL_CPU]);
     /// A copy whose size is no multiple of four takes a hundred times as long.
@@ -95,12 +104,18 @@ impl Quirk {
     /// A box is copied as one block, gaps included, if the rows on both sides are as long as the
     /// box is high. That holds for rects, in bytes, and for images over buffers, in pixels.
     pub(crate) const TAKES_HEIGHT_FOR_WIDTH: Self = Self(&[RUSTICL.since(23)]);
+    /// A copy within one image is refused if its two regions overlap along any one axis.
+    pub(crate) const REFUSES_COPIES_WITHIN_IMAGES: Self = Self(&[AMD]);
     /// Only the first layer of a 1D array can be copied to or from a buffer.
     pub(crate) const COPIES_ONLY_FIRST_LAYER: Self = Self(&[NVIDIA]);
 }
 
 /// Kernels.
 impl Quirk {
+    /// A null pointer is refused as the argument for a buffer.
+    pub(crate) const REFUSES_NULL_BUFFERS: Self = Self(&[CLVK]);
+    /// Local memory that is no whole number of its parameter's elements aborts, or is cut short.
+    pub(crate) const NEEDS_WHOLE_LOCAL_ELEMENTS: Self = Self(&[CLVK]);
     /// Once an argument has been a pointer, every launch that gives it a buffer fails.
     pub(crate) const POINTER_ARGUMENTS_STICK: Self = Self(&[NVIDIA]);
     /// A list of the USM that a kernel reaches is refused, unless the kernel may reach all USM.

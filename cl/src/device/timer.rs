@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use crate::{base::Result, device::Device, driver};
+use crate::{
+    base::{Result, flags::DeviceType},
+    device::{Device, Quirk},
+    driver,
+};
 
 /// The device's clock and the host's, read at the same moment. Each has an origin of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +19,16 @@ pub struct Timers {
 }
 
 impl Device {
+    /// What a reply of `clGetEventProfilingInfo` stands for.
+    pub(crate) fn profiling_time(&self, reply: u64) -> Duration {
+        let time = Duration::from_nanos(reply);
+        if self.has(Quirk::TIMES_ARE_TICKS) && self.features().kind == DeviceType::GPU {
+            // A tick is 125/3 ns. Even the largest reply is far from overflowing.
+            return time * 125 / 3;
+        }
+        time
+    }
+
     /// Reads the device's clock and the host's together.
     #[doc(alias = "clGetDeviceAndHostTimer")]
     #[inline]

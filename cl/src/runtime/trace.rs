@@ -111,7 +111,8 @@ impl Slice {
         let times = queries
             .map(|(event, query)| unsafe { driver::get_event_profiling_info::<u64>(event, query) });
         if let ([Ok(queued), Ok(start), Ok(end)], Some(trace)) = (times, trace()) {
-            trace.lock().write(self, queue, [queued, start, end].map(i128::from));
+            let nanoseconds = |reply| queue.device.profiling_time(reply).as_nanos() as i128;
+            trace.lock().write(self, queue, [queued, start, end].map(nanoseconds));
         }
     }
 }

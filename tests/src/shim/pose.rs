@@ -26,7 +26,13 @@ impl Shim {
     /// Reports NVIDIA's platform name, and fails later commands after a failed one, as it does.
     pub fn pose_as_nvidia(&self) {
         state().failures_spread = true;
-        self.reply(sys::CL_PLATFORM_NAME, "NVIDIA CUDA\0");
+        self.pose_as_platform("NVIDIA CUDA");
+    }
+
+    /// Reports this platform name. `cl` then works around that driver's faults, and no longer
+    /// around those of the real one.
+    pub fn pose_as_platform(&self, name: &str) {
+        self.reply(sys::CL_PLATFORM_NAME, format!("{name}\0"));
     }
 
     /// Reports an extension at this revision. [`Shim::replace`] supplies the functions that the

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Event;
 use crate::{
     base::{Error, ErrorKind, Result, Version, sys},
+    device::Device,
     driver,
 };
 
@@ -75,35 +76,37 @@ impl Event {
     #[doc(alias = "clGetEventProfilingInfo")]
     #[inline]
     pub fn profile(&self) -> Result<Profile> {
-        self.check_profiling()?;
+        let device = self.profiled_device()?;
+        let time = |name| self.time(name).map(|reply| device.profiling_time(reply));
         self.wait()?;
-        let end = self.time(sys::CL_PROFILING_COMMAND_END)?;
+        let end = time(sys::CL_PROFILING_COMMAND_END)?;
         let complete = match self.support().version() >= Version::V2_0 {
-            true => self.time(sys::CL_PROFILING_COMMAND_COMPLETE)?.max(end),
+            true => time(sys::CL_PROFILING_COMMAND_COMPLETE)?.max(end),
             false => end,
         };
         Ok(Profile {
-            queued: self.time(sys::CL_PROFILING_COMMAND_QUEUED)?,
-            submit: self.time(sys::CL_PROFILING_COMMAND_SUBMIT)?,
-            start: self.time(sys::CL_PROFILING_COMMAND_START)?,
+            queued: time(sys::CL_PROFILING_COMMAND_QUEUED)?,
+            submit: time(sys::CL_PROFILING_COMMAND_SUBMIT)?,
+            start: time(sys::CL_PROFILING_COMMAND_START)?,
             end,
             complete,
         })
     }
 
     /// One of the times of a command that has run.
-    fn time(&self, name: sys::cl_profiling_info) -> Result<Duration> {
+    fn time(&self, name: sys::cl_profiling_info) -> Result<u64> {
         let is_end =
             [sys::CL_PROFILING_COMMAND_END, sys::CL_PROFILING_COMMAND_COMPLETE].contains(&name);
         let event = if is_end { self.raw() } else { self.0.raw_of_start() };
         // SAFETY: every version has the function, and the reply is a number.
-        unsafe { driver::get_event_profiling_info(event, name) }.map(Duration::from_nanos)
+        unsafe { driver::get_event_profiling_info(event, name) }
     }
 
-    /// Without profiling, some drivers answer with zeros instead of an error.
-    fn check_profiling(&self) -> Result<()> {
+    /// The device that timed the command. Without profiling, some drivers answer with zeros instead
+    /// of an error.
+    fn profiled_device(&self) -> Result<&Device> {
         let message = match self.0.queue() {
-            Some(queue) if queue.profiling => return Ok(()),
+            Some(queue) if queue.profiling => return Ok(&queue.device),
             Some(_) => {
                 "this event's queue has profiling off; \
                  make it with `Queue::builder(context, device).profiling(true)`"

@@ -12,8 +12,9 @@ use smallvec::SmallVec;
 use super::{Arg, Kernel, Opaque, arg::Value, signature::Parameter};
 use crate::{
     base::{Error, MutexGuard, Result},
+    device::Quirk,
     driver,
-    runtime::{Address, Allocation, ContextState, MemoryUse, QueueState, Role, Span},
+    runtime::{Address, Allocation, ContextState, MemoryUse, Owned, QueueState, Role, Span},
 };
 
 /// What the last launch left in each argument of a kernel object.
@@ -165,7 +166,7 @@ impl<'a> ArgBinder<'_, 'a> {
         span: Span<'a>,
     ) -> Result<()> {
         let pointer = match span.address() {
-            _ if span.bytes == 0 => return self.set_null(cached),
+            _ if span.bytes == 0 => return self.bind_empty(cached, resources),
             Address::Object(..) => {
                 // A sub-buffer is aligned for every type that the device has.
                 let view = span.sub_buffer(&self.queue.device)?;
@@ -180,16 +181,35 @@ impl<'a> ArgBinder<'_, 'a> {
         self.set(cached, Some([span.allocation.id, span.offset as u64]), pointer)
     }
 
+    /// Empty memory is a null pointer, or where that is refused a buffer that nothing reads.
+    fn bind_empty(self, cached: &mut CachedArg, resources: &mut LaunchResources<'a>) -> Result<()> {
+        if !self.queue.device.has(Quirk::REFUSES_NULL_BUFFERS) {
+            return self.set_null(cached);
+        }
+        let (context, bytes) = (self.queue.context(), self.queue.device.limits().base_align);
+        // SAFETY: there is no host memory, and the new reference is ours.
+        let buffer = unsafe {
+            Owned::adopt(driver::create_buffer(context.raw(), 0, bytes, ptr::null_mut())?, context)
+        };
+        self.set(cached, None, RawArg::Handle(buffer.raw().cast()))?;
+        resources.objects.get_or_insert_default().push(Arc::new(buffer));
+        Ok(())
+    }
+
     #[inline(never)]
     fn bind_other(self, cached: &mut CachedArg, resources: &mut LaunchResources<'a>) -> Result<()> {
         self.check_type(cached)?;
         match self.arg.0 {
             Value::Local { len, element } => {
                 // Drivers disagree about a size of zero.
-                let bytes = len.saturating_mul(element.size).max(1);
-                resources.local_bytes = resources.local_bytes.saturating_add(bytes);
+                let asked = len.saturating_mul(element.size).max(1);
                 // Too much crashes some drivers. `check_launch` refuses it, once it has the total.
-                let bytes = bytes.min(self.queue.device.limits().local_mem as usize);
+                let mut bytes = asked.min(self.queue.device.limits().local_mem as usize);
+                if self.queue.device.has(Quirk::NEEDS_WHOLE_LOCAL_ELEMENTS) {
+                    let size = self.parameter.layout.map_or(element.size, |(size, _)| size);
+                    bytes = bytes.checked_next_multiple_of(size).unwrap_or(bytes);
+                }
+                resources.local_bytes = resources.local_bytes.saturating_add(bytes.max(asked));
                 self.set(cached, Some([bytes as u64, 0]), RawArg::LocalBytes(bytes))
             }
             Value::Image { allocation, writes, .. } => {

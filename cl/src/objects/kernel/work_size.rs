@@ -151,7 +151,8 @@ impl GroupRules {
                 ));
             }
         }
-        let limit = limits.max_work_group;
+        // A driver may report a preferred size as the device's limit, and run a kernel's larger one.
+        let limit = limits.max_work_group.max(self.largest);
         if saturating_product(local) > limit {
             return Err(format!("is past the limit of {limit} work-items on {device}"));
         }

@@ -4,7 +4,7 @@ use std::{ffi::c_void, sync::Arc};
 
 use super::{Address, Mark, MemoryUse, Role, Span, ViewKind};
 use crate::{
-    base::{Result, debug_as, sys},
+    base::{ErrorKind, Result, debug_as, sys},
     device::Quirk,
     driver::{self, Enqueue, Raw, process},
     runtime::{EventState, Label, QueueOwner, Submission},
@@ -14,6 +14,7 @@ use crate::{
 pub(crate) struct Mapping {
     /// The map's pointer and event, until it is unmapped. An empty map has none.
     mapped: Option<(Raw<u8>, Arc<EventState>)>,
+    /// Whether the map and its unmap are ordered as writes.
     writes: bool,
     mark: Arc<Mark>,
     queue: Arc<QueueOwner>,
@@ -32,12 +33,22 @@ impl Mapping {
         if flags & sys::CL_MAP_READ != 0 {
             allocation.check_host_access(false)?;
         }
+        let queue = submission.queue();
+        let keeps_one_map = queue.device.has(Quirk::KEEPS_ONE_MAP);
         let kind = match allocation.address {
             _ if writes => allocation.check_host_access(true).map(|()| ViewKind::Write)?,
             Address::Svm(_) => ViewKind::SingleRead,
+            _ if keeps_one_map => ViewKind::SingleRead,
             _ => ViewKind::Read,
         };
-        let (mark, queue) = (Arc::new(Mark::place(allocation, kind)?), submission.queue());
+        let mark = Mark::place(allocation, kind).map(Arc::new).map_err(|error| {
+            if keeps_one_map && error.kind() == ErrorKind::InUse {
+                return error.followed_by(format!("; {} allows one map at a time", queue.device));
+            }
+            error
+        })?;
+        // A read would not wait for another queue's unmap, so the driver could still see two maps.
+        let writes = writes || keeps_one_map;
         let mut mapping = Self { mapped: None, writes, mark, queue: Arc::clone(queue) };
         if span.bytes > 0 {
             let mut pointer = std::ptr::null_mut();

@@ -13,7 +13,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ViewKind {
     Read,
-    /// A read map that allows no second one: the driver knows mapped SVM by its address alone.
+    /// A read map that allows no second one: the driver knows a map by its address alone.
     SingleRead,
     /// A read that allows no command, where the device and the host cannot both have the memory.
     ExclusiveRead,
