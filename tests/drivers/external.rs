@@ -5,7 +5,11 @@
 mod cuda;
 mod vulkan;
 
-use std::{fs::File, os::fd::AsRawFd};
+use std::{
+    fs::File,
+    os::fd::{AsRawFd, OwnedFd},
+    time::Duration,
+};
 
 use cl::{
     ErrorKind, Extension, Semaphore,
@@ -14,8 +18,9 @@ use cl::{
     },
     prelude::*,
 };
-use cl_tests::{Child, Driver, assert_error, queue, require, supported};
+use cl_tests::{Child, Driver, assert_error, queue, require, skip, supported};
 
+use self::vulkan::Vulkan;
 use crate::svm::SOURCE;
 
 /// Asserts that a read on `second` after its wait sees the work on `first` before its signal. The
@@ -53,7 +58,7 @@ fn what_a_device_lacks_is_unsupported() -> cl::Result<()> {
     // SAFETY: it is refused.
     let imported = unsafe { Buffer::<u8>::builder(&queue).import_fd(Memory::OPAQUE_FD, fd, 1) };
     let error = assert_error(imported, ErrorKind::Unsupported, &["cl_khr_external_memory"]);
-    assert!(error.recover::<std::os::fd::OwnedFd>().is_some());
+    assert!(error.recover::<OwnedFd>().is_some());
     Ok(())
 }
 
@@ -85,20 +90,24 @@ fn an_exported_and_an_imported_semaphore_are_one() -> cl::Result<()> {
     Ok(())
 }
 
+/// Runs `body` in a process with a limit, since a wait that gets no signal would never end.
+fn with_vulkan(body: impl FnOnce(Vulkan) -> cl::Result<()>) {
+    require!(Driver::current() == Driver::Nvidia, "only NVIDIA's Vulkan exports for this test");
+    let Some(loader) = vulkan::load() else { skip!("Vulkan is not installed") };
+    Child::new().limit(Duration::from_secs(15)).run(|| match Vulkan::start(loader) {
+        Some(vulkan) => body(vulkan),
+        None => skip!("Vulkan finds no NVIDIA device; its driver needs libEGL too"),
+    });
+}
+
 #[test]
 fn two_imports_of_a_vulkan_semaphore_are_one() {
-    require!(Driver::current() == Driver::Nvidia, "only NVIDIA's Vulkan exports for this test");
-    let Some(vulkan) = vulkan::load() else { cl_tests::skip!("Vulkan is not installed") };
-    // If the two were not one, a wait would get no signal, so the process has a limit.
-    Child::new().limit(std::time::Duration::from_secs(15)).run(|| {
-        let Some(fds) = vulkan::export_semaphore_twice(vulkan) else {
-            cl_tests::skip!("Vulkan finds no NVIDIA device; its driver needs libEGL too");
-        };
-        let queue = queue();
+    with_vulkan(|vulkan| {
+        let (queue, semaphore) = (queue(), vulkan.semaphore());
         let (context, device) = (queue.context(), queue.device());
-        // SAFETY: both are opaque descriptors, and `assert_orders` alternates signals and waits.
-        let [a, b] = fds.map(|fd| unsafe { Semaphore::import_opaque_fd(context, device, fd) });
-        let (a, b) = (a?, b?);
+        // SAFETY: it is an opaque descriptor, and `assert_orders` alternates signals and waits.
+        let import = || unsafe { Semaphore::import_opaque_fd(context, device, semaphore.export()) };
+        let (a, b) = (import()?, import()?);
         for out_of_order in [false, true] {
             let queue = || Queue::builder(context, device).out_of_order(out_of_order).build();
             assert_orders((&queue()?, &a), (&queue()?, &b))?;
@@ -131,27 +140,90 @@ fn a_sync_file_carries_one_signal_at_a_time() -> cl::Result<()> {
     Ok(())
 }
 
-#[test]
-fn memory_from_cuda_is_read_and_written_in_place() -> cl::Result<()> {
-    require!(Driver::current() == Driver::Nvidia, "only CUDA exports memory for this test");
-    let (queue, memory) = (queue(), cuda::Memory::new());
+/// Asserts that OpenCL and the API that exported `len` numbers as `fd` see each other's writes.
+fn assert_shared(
+    (fd, len): (OwnedFd, usize),
+    write: impl Fn(&[i32]),
+    read: impl Fn() -> Vec<i32>,
+) -> cl::Result<()> {
+    let queue = queue();
     let add = queue.context().build(SOURCE)?.kernel("add")?;
-    let mut expected: Vec<i32> = (0..cuda::LEN as i32).collect();
-    // SAFETY: CUDA exported this many elements, and touches them only while they are released.
-    let mut buffer = unsafe {
-        Buffer::<i32>::builder(&queue).import_fd(Memory::OPAQUE_FD, memory.export(), cuda::LEN)?
-    };
+    let mut expected: Vec<i32> = (0..len as i32).collect();
+    // SAFETY: the other API touches the elements only while they are released.
+    let mut buffer =
+        unsafe { Buffer::<i32>::builder(&queue).import_fd(Memory::OPAQUE_FD, fd, len)? };
     for _ in 0..2 {
         expected.reverse();
-        memory.write(&expected);
+        write(&expected);
         assert_error(queue.download(&buffer), ErrorKind::InUse, &["acquire_external"]);
         queue.submit(cmd::acquire_external(&mut buffer))?;
         assert!(queue.download(&buffer)? == expected);
         // SAFETY: one work-item for each element.
-        unsafe { queue.launch(&add, cuda::LEN, (&mut buffer, 5))? };
+        unsafe { queue.launch(&add, len, (&mut buffer, 5))? };
         queue.enqueue(cmd::release_external(&mut buffer))?.wait()?;
         expected.iter_mut().for_each(|x| *x += 5);
-        assert!(memory.read() == expected);
+        assert!(read() == expected);
     }
     Ok(())
+}
+
+#[test]
+fn memory_from_cuda_is_read_and_written_in_place() -> cl::Result<()> {
+    require!(Driver::current() == Driver::Nvidia, "only CUDA exports memory for this test");
+    let memory = cuda::Memory::new();
+    assert_shared((memory.export(), cuda::LEN), |data| memory.write(data), || memory.read())
+}
+
+#[test]
+fn memory_from_vulkan_is_read_and_written_in_place() {
+    with_vulkan(|vulkan| {
+        let memory = vulkan.memory();
+        let write = |data: &[i32]| memory.write(data, None);
+        assert_shared((memory.export(), vulkan::LEN), write, || memory.read(None))
+    });
+}
+
+/// The host waits for nothing until the end of a round, so only the semaphores order the two APIs.
+#[test]
+fn vulkan_and_opencl_take_turns_by_semaphores() {
+    with_vulkan(|vulkan| {
+        let (queue, len) = (queue(), vulkan::LEN);
+        let (context, device) = (queue.context(), queue.device());
+        let add = context.build(SOURCE)?.kernel("add")?;
+        let (memory, written, added) = (vulkan.memory(), vulkan.semaphore(), vulkan.semaphore());
+        // SAFETY: each wait is enqueued after its signal, and they keep the two APIs' work apart.
+        let (mut buffer, our_written, our_added) = unsafe {
+            (
+                Buffer::<i32>::builder(&queue).import_fd(
+                    Memory::OPAQUE_FD,
+                    memory.export(),
+                    len,
+                )?,
+                Semaphore::import_opaque_fd(context, device, written.export())?,
+                Semaphore::import_opaque_fd(context, device, added.export())?,
+            )
+        };
+        let mut expected: Vec<i32> = (0..len as i32).collect();
+        for out_of_order in [false, true] {
+            let queue = Queue::builder(context, device).out_of_order(out_of_order).build()?;
+            // Few launches would end before Vulkan's write, and many after the start of its read.
+            for launches in [1, 1, 1000] {
+                expected.reverse();
+                memory.write(&expected, Some(&written));
+                queue.submit(cmd::wait_semaphore(&our_written))?;
+                queue.submit(cmd::acquire_external(&mut buffer))?;
+                for _ in 0..launches {
+                    // SAFETY: one work-item for each element.
+                    unsafe { queue.launch(&add, len, (&mut buffer, 1))? };
+                }
+                queue.submit(cmd::release_external(&mut buffer))?;
+                queue.submit(cmd::signal_semaphore(&our_added))?;
+                let result = memory.read(Some(&added));
+                expected.iter_mut().for_each(|x| *x += launches);
+                assert!(result == expected, "{launches} launches, out of order: {out_of_order}");
+            }
+            queue.finish()?;
+        }
+        Ok(())
+    });
 }
