@@ -22,6 +22,7 @@ mod maps;
 mod methods;
 mod misuse;
 mod opengl;
+mod parts;
 mod pool;
 mod process_end;
 mod programs;

@@ -12,6 +12,7 @@ mod object;
 mod options;
 mod pinned;
 mod rect;
+mod split;
 mod view;
 
 pub use self::{

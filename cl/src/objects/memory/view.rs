@@ -4,6 +4,7 @@ use std::{fmt, marker::PhantomData, ops::RangeBounds};
 
 use bytemuck::Pod;
 
+use super::split;
 use crate::{
     base::{Result, always_copy},
     runtime::{MemoryUse, Span},
@@ -37,6 +38,18 @@ pub trait DeviceSlice {
     fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, Self::Element>> {
         self.as_view().slice(range)
     }
+
+    /// Views of `count` parts, cut as by [`split_evenly_mut`](DeviceSliceMut::split_evenly_mut).
+    fn split_evenly(&self, count: usize) -> Result<Vec<View<'_, Self::Element>>> {
+        let parts = split::evenly(self.as_view().span, size_of::<Self::Element>(), count)?;
+        Ok(parts.into_iter().map(View::new).collect())
+    }
+
+    /// Views of the parts that [`split_by_weight_mut`](DeviceSliceMut::split_by_weight_mut) cuts.
+    fn split_by_weight(&self, weights: &[f64]) -> Result<Vec<View<'_, Self::Element>>> {
+        let parts = split::by_weight(self.as_view().span, size_of::<Self::Element>(), weights)?;
+        Ok(parts.into_iter().map(View::new).collect())
+    }
 }
 
 /// A [`DeviceSlice`] that commands can write.
@@ -56,6 +69,38 @@ pub trait DeviceSliceMut: DeviceSlice {
     /// Writable views of the elements before `middle`, and of the rest.
     fn split_at_mut(&mut self, middle: usize) -> Result<Halves<'_, Self::Element>> {
         self.as_view_mut().into_halves(middle)
+    }
+
+    /// Writable views of `count` parts of about equal length, for queues to work on side by side.
+    /// `count` is from 1 to 65,536.
+    ///
+    /// Each cut comes after a multiple of as many elements as the largest
+    /// [alignment](crate::Device::mem_base_addr_align) in the context has bytes, typically 128 or
+    /// 512. So every device can address each part of a buffer, and equally long buffers are cut at
+    /// the same places, whatever their elements. Some parts of a short buffer are empty.
+    ///
+    /// ```
+    /// # use cl::prelude::*;
+    /// # let first = Queue::auto()?;
+    /// let queues = [Queue::new(first.context(), first.device())?, first];
+    /// let mut buffer = queues[0].zeros::<u8>(1 << 16)?;
+    /// for (queue, mut part) in queues.iter().zip(buffer.split_evenly_mut(queues.len())?) {
+    ///     assert_eq!(part.len(), 1 << 15);
+    ///     queue.fill(&mut part, 7)?;
+    /// }
+    /// assert_eq!(queues[0].download(&buffer)?, [7; 1 << 16]);
+    /// # Ok::<(), cl::Error>(())
+    /// ```
+    fn split_evenly_mut(&mut self, count: usize) -> Result<Vec<ViewMut<'_, Self::Element>>> {
+        let parts = split::evenly(self.as_view_mut().span, size_of::<Self::Element>(), count)?;
+        Ok(parts.into_iter().map(ViewMut::new).collect())
+    }
+
+    /// Like [`split_evenly_mut`](Self::split_evenly_mut), with lengths in proportion to `weights`,
+    /// such as the speeds of devices. They are finite, none is negative, and not all are zero.
+    fn split_by_weight_mut(&mut self, weights: &[f64]) -> Result<Vec<ViewMut<'_, Self::Element>>> {
+        let parts = split::by_weight(self.as_view_mut().span, size_of::<Self::Element>(), weights)?;
+        Ok(parts.into_iter().map(ViewMut::new).collect())
     }
 }
 
