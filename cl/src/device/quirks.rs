@@ -125,8 +125,8 @@ impl Quirk {
     /// A kernel gets each offset, size and count of groups as an `int`. Only ids in the first
     /// dimension can be larger.
     pub(crate) const RANGES_ARE_INTS: Self = Self(&[NVIDIA]);
-    /// A global size of 2³² or more in one dimension ends the process.
-    pub(crate) const SIZES_HAVE_32_BITS: Self = Self(&[RUSTICL]);
+    /// A global size of 2³² or more in one dimension ends the process, or is cut to 32 bits.
+    pub(crate) const SIZES_HAVE_32_BITS: Self = Self(&[RUSTICL, AMD]);
     /// A launch of 2³² work-groups or more skips some, or ends the process.
     pub(crate) const COUNTS_GROUPS_IN_32_BITS: Self = Self(&[POCL, RUSTICL, OCLGRIND]);
     /// On a CPU, the private memory of a whole group is on one thread's stack. Yet the driver

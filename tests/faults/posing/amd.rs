@@ -67,3 +67,24 @@ fn one_half_of_an_image_is_copied_to_the_other() {
         Ok(())
     });
 }
+
+/// `cl_execute.cpp` checks the global size only beside a local one, and `rocvirtual.cpp` then puts
+/// it in a field of 32 bits.
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn a_range_that_would_be_cut_to_32_bits_is_refused() {
+    shim::run(|shim| {
+        shim.pose_as_platform(NAME);
+        // SAFETY: the range has one dimension, and gets smaller.
+        shim.replace(|launch: functions::clEnqueueNDRangeKernel| unsafe {
+            let global_work_size = &(*launch.global_work_size as u32 as usize);
+            functions::clEnqueueNDRangeKernel { global_work_size, ..launch }.forward()
+        });
+        let queue = queue();
+        let nothing = queue.context().build("kernel void nothing(int n) {}")?.kernel("nothing")?;
+        // SAFETY: the kernel does nothing.
+        let launched = unsafe { queue.launch(&nothing, (1usize << 32) + 1, (0,)) };
+        assert_error(launched, ErrorKind::WorkSize, &["4294967295"]);
+        Ok(())
+    });
+}
