@@ -3,6 +3,8 @@
 //! It expands no macro and decides no condition, so it misses some names, and a compiler may not
 //! know one that it lists.
 
+use std::borrow::Cow;
+
 use crate::lexer::{Token, TokenKind, tokens};
 
 /// Types that have no size, and words that make one.
@@ -27,10 +29,39 @@ pub struct DeclaredType {
     pub line_end: Option<usize>,
 }
 
-/// Each name in the typedefs of `text`, and each of its structs, unions and enums, in order. Those
-/// that it `#undef`s are macros, and left out.
+/// What [`declared_types`] finds.
+#[derive(Debug, Default)]
+pub struct DeclaredTypes<'a> {
+    /// Each name in the typedefs, and each struct, union and enum, in order. Those that the text
+    /// `#undef`s are macros, and left out.
+    pub types: Vec<DeclaredType>,
+    /// The words outside braces, bar those of the next two lists.
+    in_declarations: Vec<Cow<'a, str>>,
+    /// Those of typedefs that only give a type another name.
+    in_plain_typedefs: Vec<Cow<'a, str>>,
+    in_macros: Vec<Cow<'a, str>>,
+    /// The lists may lack a word, since the text pastes tokens or its braces do not match.
+    may_have_any_word: bool,
+}
+
+impl DeclaredTypes<'_> {
+    /// False only if no function's parameter has `word` in the name of its type.
+    #[must_use]
+    pub fn may_be_in_parameter(&self, word: &str) -> bool {
+        self.may_have_any_word
+            || self.in_declarations.iter().chain(&self.in_macros).any(|it| it == word)
+    }
+
+    /// False only if no typedef has `word`.
+    #[must_use]
+    pub fn may_be_in_typedef(&self, word: &str) -> bool {
+        self.in_plain_typedefs.iter().any(|it| it == word) || self.may_be_in_parameter(word)
+    }
+}
+
+/// The types that `text` declares, and where their names occur.
 #[must_use]
-pub fn declared_types(text: &[u8]) -> Vec<DeclaredType> {
+pub fn declared_types(text: &[u8]) -> DeclaredTypes<'_> {
     let (mut scanner, mut directive, mut code_end) = (Scanner::default(), Vec::<Token>::new(), 0);
     for token in tokens(text) {
         match token.kind {
@@ -43,8 +74,11 @@ pub fn declared_types(text: &[u8]) -> Vec<DeclaredType> {
                 scanner.end_line(code_end);
             }
             _ if token.in_directive => {
+                scanner.result.may_have_any_word |= token.text == "##";
                 if directive.len() < 3 {
                     directive.push(token);
+                } else if token.kind == TokenKind::Identifier && directive[1].text == "define" {
+                    scanner.result.in_macros.push(token.text);
                 }
             }
             _ => {
@@ -59,6 +93,7 @@ pub fn declared_types(text: &[u8]) -> Vec<DeclaredType> {
 
 #[derive(Default)]
 struct Scanner<'a> {
+    result: DeclaredTypes<'a>,
     place: Place,
     /// For each open conditional, the place before it, and whether it is an `#if 0`.
     conditionals: Vec<(Place, bool)>,
@@ -82,6 +117,9 @@ struct Place {
     /// How many names had been found before the current declaration.
     start: usize,
     is_typedef: bool,
+    /// Where a typedef's words start among those of all declarations. `None` if it may be a pointer,
+    /// for which drivers report the type that it points to.
+    plain_typedef_start: Option<usize>,
     has_body: bool,
     is_unsized: bool,
     /// `struct`, `union` or `enum`, and then the whole tag, until a body or a name follows.
@@ -114,6 +152,13 @@ impl<'a> Scanner<'a> {
         let previous = self.previous.take().map(|it| it.text).unwrap_or_default();
         let place = &mut self.place;
         let is_outside = place.braces == 0 && place.brackets == 0;
+        let words = &mut self.result.in_declarations;
+        match &*token.text {
+            _ if place.braces > 0 => {}
+            "*" | "(" | "[" | "pipe" => place.plain_typedef_start = None,
+            _ if token.kind == TokenKind::Identifier => words.push(token.text.clone()),
+            _ => {}
+        }
         match &*token.text {
             "{" if previous == "\"C\"" => {}
             "{" => {
@@ -144,7 +189,8 @@ impl<'a> Scanner<'a> {
             _ if !is_outside => {}
             ";" => self.end_declaration(),
             "typedef" => {
-                *place = Place { start: self.found.len(), is_typedef: true, ..Place::default() }
+                let (start, plain_typedef_start) = (self.found.len(), Some(words.len()));
+                *place = Place { start, is_typedef: true, plain_typedef_start, ..Place::default() }
             }
             "struct" | "union" | "enum" => place.tag = token.text.to_string(),
             "*" | "=" => {
@@ -185,6 +231,10 @@ impl<'a> Scanner<'a> {
     }
 
     fn end_declaration(&mut self) {
+        if let Some(start) = self.place.plain_typedef_start {
+            let words = &mut self.result.in_declarations;
+            self.result.in_plain_typedefs.append(&mut words.split_off(start.min(words.len())));
+        }
         if self.place.is_unsized
             && let Some(names) = self.found.get(self.place.start..)
         {
@@ -204,28 +254,28 @@ impl<'a> Scanner<'a> {
         self.on_earlier_lines = self.found.len();
     }
 
-    fn finish(mut self) -> Vec<DeclaredType> {
+    fn finish(mut self) -> DeclaredTypes<'a> {
         for (alias, target) in self.aliases {
             if self.excluded.contains(&target) || !self.found.iter().any(|it| it.name == target) {
                 self.excluded.push(alias);
             }
         }
-        let mut sized = vec![];
         for declared in self.found {
             if !self.excluded.contains(&declared.name)
                 && !self.undefined_macros.contains(&declared.name)
             {
-                sized.push(declared);
+                self.result.types.push(declared);
             }
         }
-        sized
+        self.result.may_have_any_word |= self.place.braces > 0;
+        self.result
     }
 }
 
 #[cfg(test)]
 mod tests {
     fn names(text: &str) -> String {
-        let found = super::declared_types(text.as_bytes());
+        let found = super::declared_types(text.as_bytes()).types;
         found.into_iter().map(|declared| declared.name).collect::<Vec<_>>().join(", ")
     }
 
@@ -253,9 +303,29 @@ mod tests {
     }
 
     #[test]
+    fn a_name_that_a_parameter_may_have_is_told_from_others() {
+        for (text, expected) in [
+            ("void f(global a *x) {}", true),
+            ("#define T a", true),
+            ("KERNEL(name, a)", true),
+            ("typedef global a *p;", true),
+            ("typedef a row[4];", true),
+            ("#define JOIN(x, y) x##y", true),
+            ("void f() { END void g(a x) {}", true),
+            ("typedef a b; void f(b x) { a y; }", false),
+            ("#if a\n#endif // a\nstruct s { a x; };", false),
+        ] {
+            let text = format!("typedef float4 a;\n{text}");
+            let declared = super::declared_types(text.as_bytes());
+            assert_eq!(declared.may_be_in_parameter("a"), expected, "{text}");
+            assert!(declared.may_be_in_typedef("float4"));
+        }
+    }
+
+    #[test]
     fn a_conditional_name_has_the_end_of_its_code() {
         let text = b"typedef a\n#if A\nb; // c\n#endif";
-        let ends = super::declared_types(text).into_iter().map(|declared| declared.line_end);
+        let ends = super::declared_types(text).types.into_iter().map(|declared| declared.line_end);
         assert_eq!(ends.collect::<Vec<_>>(), [None, Some(18)]);
     }
 }

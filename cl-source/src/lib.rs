@@ -35,7 +35,7 @@ mod sources;
 
 use std::{fmt, io, path::PathBuf};
 
-pub use declared::{DeclaredType, declared_types};
+pub use declared::{DeclaredType, DeclaredTypes, declared_types};
 pub use flattened::Flattened;
 pub use lexer::{Token, TokenKind, Tokens, tokens};
 pub use request::IncludeRequest;

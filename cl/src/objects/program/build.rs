@@ -125,7 +125,11 @@ impl Build<'_> {
         let keeps_signatures = options::without_signatures(&self.options) != &*self.options;
         let can_probe =
             keeps_signatures && self.recipe.linked.is_empty() && probe::suits(self.target.devices);
-        probe::add_to(self.source.as_ref().filter(|_| can_probe)?.flattened.text())
+        let source = self.source.as_ref().filter(|_| can_probe)?;
+        let option_code = self.free_options.code().join(" ");
+        probe::add_to(source.flattened.text(), &|word| {
+            source.reads_files || option_code.contains(word) || option_code.contains("##")
+        })
     }
 
     #[inline]

@@ -10,6 +10,9 @@
 //! The driver reports that type with the numbers filled in, such as `__global char[5][4][290]*`. If
 //! the text does not build with these kernels, it is built without them, and nothing is learnt.
 //! No length is zero, at which a driver may end the process.
+//!
+//! Each name, and each built-in type that it is compared with, slows the build. So both are only
+//! those that the text may use.
 
 use std::{ffi::CString, fmt::Write};
 
@@ -59,15 +62,20 @@ pub(super) fn suits(devices: &[Device]) -> bool {
     devices.iter().all(|device| device.label() == devices[0].label())
 }
 
-/// `text` with the kernels that describe its types, if it has any.
-pub(super) fn add_to(text: &[u8]) -> Option<Vec<u8>> {
+/// `text` with the kernels that describe its types, if it has any. `may_be_elsewhere` tells whether
+/// the compiler may meet a word outside the text.
+pub(super) fn add_to(text: &[u8], may_be_elsewhere: &dyn Fn(&str) -> bool) -> Option<Vec<u8>> {
     let readable = String::from_utf8_lossy(text);
     if !["typedef", "struct", "union", "enum"].iter().any(|word| readable.contains(word)) {
         return None;
     }
     let (mut probed, mut copied, mut types) = (vec![], 0, Vec::<DeclaredType>::new());
-    for declared in cl_source::declared_types(text) {
-        if Builtin::parse(&declared.name).is_some() {
+    let found = cl_source::declared_types(text);
+    for declared in &found.types {
+        let word = last_word(&declared.name);
+        if Builtin::parse(&declared.name).is_some()
+            || !(found.may_be_in_parameter(word) || may_be_elsewhere(word))
+        {
             continue;
         }
         if let Some(end) = declared.line_end {
@@ -80,23 +88,28 @@ pub(super) fn add_to(text: &[u8]) -> Option<Vec<u8>> {
                 known.has_body &= declared.has_body;
                 known.line_end = known.line_end.and(declared.line_end);
             }
-            None => types.push(declared),
+            None => types.push(declared.clone()),
         }
     }
     if types.is_empty() {
         return None;
     }
     probed.extend_from_slice(&text[copied..]);
+    probed.extend_from_slice(START.as_bytes());
+    if !types.iter().all(|declared| declared.has_body) {
+        let may_occur = |word: &str| found.may_be_in_typedef(word) || may_be_elsewhere(word);
+        probed.extend_from_slice(code_macro(&may_occur).as_bytes());
+    }
     probed.extend_from_slice(kernels(&types).as_bytes());
     Some(probed)
 }
 
 fn kernels(types: &[DeclaredType]) -> String {
-    let mut text = format!("{START}{}", code_macro());
+    let mut text = String::new();
     for (index, types) in types.chunks(NAMES_PER_KERNEL).enumerate() {
         _ = writeln!(text, "__kernel void {KERNEL_PREFIX}{index}(int __cl_first");
         for DeclaredType { name, has_body, line_end } in types {
-            let (id, word) = (identifier(name), name.rsplit(' ').next().unwrap_or(name));
+            let (id, word) = (identifier(name), last_word(name));
             if line_end.is_some() {
                 _ = writeln!(
                     text,
@@ -115,9 +128,12 @@ fn kernels(types: &[DeclaredType]) -> String {
     text
 }
 
-/// Defines `__cl_code(T)`. An enum is compatible with an integer type, but takes either sign, so it
-/// gets no built-in type's code. It is told by not being compatible with another enum.
-fn code_macro() -> String {
+/// Defines `__cl_code(T)`, for all scalars and for the vectors whose names `may_occur`.
+///
+/// An enum is compatible with an integer type, but takes either sign, so it gets no built-in type's
+/// code. It is told by not being compatible with another enum.
+fn code_macro(may_occur: &dyn Fn(&str) -> bool) -> String {
+    let makes_vectors = may_occur("ext_vector_type") || may_occur("__ext_vector_type__");
     let mut text = String::from(
         "#define __cl_is __builtin_types_compatible_p\n\
          #ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n\
@@ -127,10 +143,12 @@ fn code_macro() -> String {
     let mut index = 0;
     while let Some(scalar) = Scalar::at(index) {
         let (name, mut terms) = (scalar.name(), vec![]);
-        for (lanes, count) in &LANES {
-            _ = writeln!(text, "#undef {name}{lanes}");
-            let code = CODES_PER_SCALAR * index + count;
-            terms.push(format!("+{code}*__builtin_types_compatible_p(T,{name}{lanes})"));
+        for &(lanes, count) in &LANES {
+            let name = format!("{name}{lanes}");
+            if count == 1 || makes_vectors || may_occur(&name) {
+                _ = writeln!(text, "#undef {name}");
+                terms.push(format!("+{}*__cl_is(T,{name})", CODES_PER_SCALAR * index + count));
+            }
         }
         let (condition, otherwise) = match scalar {
             Scalar::Half => ("defined cl_khr_fp16", &*terms[0]),
@@ -154,6 +172,11 @@ fn code_macro() -> String {
          #define __cl_code(T) (__cl_is_enum(T) ? 1 : {sum})"
     );
     text
+}
+
+/// `Body` for `struct Body`.
+fn last_word(name: &str) -> &str {
+    name.rsplit(' ').next().unwrap_or(name)
 }
 
 /// `struct_Body` for `struct Body`, and `typedef_real` for `real`.
