@@ -83,15 +83,29 @@ fn parse(input: TokenStream) -> Result<Struct> {
     while !body.is_empty() {
         let attributes = body.attributes();
         body.visibility();
-        let name = body.identifier("a field")?;
+        let field = body.identifier("a field")?;
         body.expect(":")?;
-        let (c_name, rust_type) = (c_name(&name, &attributes)?, body.type_in_list());
-        fields.push(Field { name, c_name, rust_type });
+        let rust_type = replace_self(body.type_in_list(), &name);
+        fields.push(Field { c_name: c_name(&field, &attributes)?, name: field, rust_type });
     }
     if fields.is_empty() {
         return Err(Error::new(name.span(), "a struct of OpenCL C has at least one field"));
     }
     Ok(Struct { c_name: c_name(&name, &attributes)?, name, fields })
+}
+
+/// The checks stand outside any `impl`, where a type such as `[f32; Self::LEN]` needs the `name`.
+fn replace_self(tokens: TokenStream, name: &TokenTree) -> TokenStream {
+    let replace = |token| match token {
+        TokenTree::Ident(word) if word.to_string() == "Self" => name.clone(),
+        TokenTree::Group(group) => {
+            let mut replaced = Group::new(group.delimiter(), replace_self(group.stream(), name));
+            replaced.set_span(group.span());
+            replaced.into()
+        }
+        other => other,
+    };
+    tokens.into_iter().map(replace).collect()
 }
 
 /// The name that `#[cl(name = "…")]` gives, or else Rust's.

@@ -45,9 +45,10 @@ pub struct DeclaredTypes<'a> {
 }
 
 impl DeclaredTypes<'_> {
-    /// False only if no function's parameter has `word` in the name of its type.
+    /// False only if no function has `word` before its body, or in the type of a parameter that is
+    /// a typedef of a pointer.
     #[must_use]
-    pub fn may_be_in_parameter(&self, word: &str) -> bool {
+    pub fn may_be_in_function_head(&self, word: &str) -> bool {
         self.may_have_any_word
             || self.in_declarations.iter().chain(&self.in_macros).any(|it| it == word)
     }
@@ -55,7 +56,7 @@ impl DeclaredTypes<'_> {
     /// False only if no typedef has `word`.
     #[must_use]
     pub fn may_be_in_typedef(&self, word: &str) -> bool {
-        self.in_plain_typedefs.iter().any(|it| it == word) || self.may_be_in_parameter(word)
+        self.in_plain_typedefs.iter().any(|it| it == word) || self.may_be_in_function_head(word)
     }
 }
 
@@ -317,7 +318,7 @@ mod tests {
         ] {
             let text = format!("typedef float4 a;\n{text}");
             let declared = super::declared_types(text.as_bytes());
-            assert_eq!(declared.may_be_in_parameter("a"), expected, "{text}");
+            assert_eq!(declared.may_be_in_function_head("a"), expected, "{text}");
             assert!(declared.may_be_in_typedef("float4"));
         }
     }

@@ -34,6 +34,9 @@
 /// | `declare(Body, …)` | [Declares](crate::ProgramBuilder::declare) these structs before the source |
 /// | `check_layout(Body, …)` | [Checks](crate::ProgramBuilder::check_layout) them against the source's own |
 ///
+/// A struct is known here by the last word of its path. If `#[cl(name = "body_t")]` gives it another
+/// name, pass an alias (`use Body as body_t;`), or its parameters are checked only at the launch.
+///
 /// A missing `#include "file"` is a compile error. One that is in `<>` or under an `#if` is left to
 /// the build, which may add it with [`header`](crate::ProgramBuilder::header).
 ///
@@ -70,7 +73,8 @@
 pub use cl_macros::kernels;
 
 /// Shares a `#[repr(C)]` struct with kernels. It implements [`ClType`](trait@crate::ClType),
-/// [`Pod`](crate::Pod) and [`Zeroable`](crate::Zeroable).
+/// [`Pod`](crate::Pod) and [`Zeroable`](crate::Zeroable). The last two are `bytemuck`'s, so this takes
+/// the place of its derives.
 ///
 /// ```
 /// use cl::{prelude::*, types::Float3};

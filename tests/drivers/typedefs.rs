@@ -8,7 +8,7 @@ use cl::{
     svm::CoarseSvm,
     types::{Float2, Float3, Float4, Half},
 };
-use cl_tests::{assert_error, queue, supported};
+use cl_tests::{Driver, assert_error, queue, supported};
 
 fn check(queue: &Queue, kernel: &Kernel, args: impl KernelArgs) -> cl::Result<()> {
     // SAFETY: the range is empty.
@@ -90,6 +90,56 @@ fn each_built_in_type_is_told_apart() -> cl::Result<()> {
     }
     assert_eq!(program.num_kernels()?, names.len());
     Ok(())
+}
+
+#[test]
+fn a_name_is_checked_however_it_reaches_a_parameter() -> cl::Result<()> {
+    let queue = queue();
+    let (plain, by_macro) = ("kernel void k(global real *x) {}", "kernel void k(global T *x) {}");
+    for (source, option) in [
+        (format!("typedef float4 real;\n#define T real\n{by_macro}"), ""),
+        (format!("typedef float4 real; {by_macro}"), "-DT=real"),
+        (format!("typedef VECTOR real; {plain}"), "-DVECTOR=float4"),
+        (format!("typedef float4 real;\n#define T re##al\n{by_macro}"), ""),
+        (format!("#define WIDE(T) T##4\ntypedef WIDE(float) real; {plain}"), ""),
+        (format!("typedef float real __attribute__((ext_vector_type(4))); {plain}"), ""),
+        ("typedef float4 real; typedef global real *p; kernel void k(p x) {}".into(), ""),
+        ("typedef float4 real; KERNEL void k(global real *x) {}".into(), "-DKERNEL=__kernel"),
+    ] {
+        let builder = Program::builder(queue.context()).source(source).option(option);
+        let kernel = builder.build()?.kernel("k")?;
+        check_memory::<Float4>(&queue, &kernel)?;
+        assert_refused(check_memory::<i32>(&queue, &kernel), &["`real` is `float4`"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn linked_sources_are_checked_where_they_agree() -> cl::Result<()> {
+    let queue = queue();
+    let with = |name: &str, number: &str| {
+        Program::builder(queue.context()).source(format!(
+            "typedef float real; typedef {number} number;
+             kernel void {name}(global real *x, global number *n) {{}}"
+        ))
+    };
+    let (library, object) = (supported!(with("a", "int").library()), with("b", "long").compile()?);
+    let program = with("c", "int").link(&library).link(&object).build()?;
+    assert_eq!(program.num_kernels()?, 3);
+    let (floats, ints, longs) =
+        (queue.zeros::<f32>(1)?, queue.zeros::<i32>(1)?, queue.zeros::<i64>(1)?);
+    check(&queue, &program.kernel("a")?, (&floats, &ints))?;
+    check(&queue, &program.kernel("b")?, (&floats, &longs))?;
+    // Intel's driver describes no parameter of a library's kernels.
+    for name in &["a", "b", "c"][usize::from(Driver::current() == Driver::Intel)..] {
+        let kernel = program.kernel(name)?;
+        assert_refused(check(&queue, &kernel, (&ints, &ints)), &["`real` is `float`"]);
+    }
+
+    // SAFETY: `object` holds the handle.
+    let foreign = unsafe { cl::Linkable::retain_raw(object.as_raw())? };
+    let program = with("c", "int").link(&foreign).build()?;
+    check(&queue, &program.kernel("b")?, (&ints, &longs))
 }
 
 #[test]

@@ -20,14 +20,18 @@ cl::kernels!(
     Bodies,
     "drivers/methods/kernels/bodies.cl",
     declare(Body),
-    check_layout(self::Settings)
+    check_layout(self::settings_t)
 );
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ClType)]
 #[repr(C)]
 struct Tag {
     id: u16,
-    bytes: [[u8; 3]; 2],
+    bytes: [[u8; Self::ROW]; 2],
+}
+
+impl Tag {
+    const ROW: usize = 3;
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ClType)]
@@ -46,6 +50,8 @@ struct Settings {
     _pad: [u32; 3],
     push: cl::types::Vector<f32, 3>,
 }
+
+use Settings as settings_t;
 
 /// A parameter of this name is no pattern.
 const N: i32 = 4;
@@ -161,7 +167,11 @@ fn a_struct_is_the_same_on_both_sides() -> cl::Result<()> {
     let mut bodies = queue.upload(&[body; 2])?;
     let settings = Settings { count: 2, push: Float3::new([1.0, 2.0, 3.0]), ..Settings::default() };
     // SAFETY: one work-item for each body.
-    unsafe { kernels.push(&queue, 2, &mut bodies, settings)? };
+    unsafe {
+        kernels.push(&queue, 2, &mut bodies, settings)?;
+        // Its type is inferred, so the method knows it.
+        kernels.push(&queue, 2, &mut bodies, Default::default())?;
+    }
     (body.position, body.tags[1].bytes[1][2]) = (Float3::new([2.0, 4.0, 6.0]), 9);
     assert_eq!(queue.download(&bodies)?, [body; 2]);
 

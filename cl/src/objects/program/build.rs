@@ -89,47 +89,54 @@ impl Build<'_> {
             return Ok(Program::new(object, Provenance { kernels: Some(kernels), ..provenance }));
         }
         let is_one_step = self.recipe.linked.is_empty() && self.recipe.link_options.is_empty();
-        let make = |signatures| match is_one_step {
+        let make = |signatures: Signatures| match is_one_step {
             true => self
                 .create(self.target, signatures)?
                 .build(self.options(signatures), self.source.as_ref()),
             false => self.link(false, signatures),
         };
-        let probed = self.probed_text();
-        let made = match probed.as_ref().map(|text| make(Signatures::Probed(text))) {
-            // The fault may be in what was added. If not, this gives a log of the source alone.
-            Some(Err(error))
-                if error.kind() == ErrorKind::Build && include_request(&error).is_none() =>
-            {
-                make(Signatures::Kept)
-            }
-            Some(made) => made,
-            None => make(Signatures::Kept),
-        };
-        let object = match made {
+        let object = match self.with_probes(&make) {
             Err(error) if self.signatures_may_fail() && may_be_an_empty_signature(&error) => {
                 make(Signatures::Dropped)?
             }
             object => object?,
         };
+        let may_mix_up_types = !self.recipe.linked.is_empty() && !object.is_probed;
         let program = Program::new(object, provenance);
+        if may_mix_up_types {
+            // A kernel of an object without probes may mean another type by a name that they have.
+            _ = program.inner.types.set(vec![]);
+        }
         if let Some(cache) = cache {
             cache.save(&program);
         }
         Ok(program)
     }
 
-    #[inline]
-    /// Linked objects may each mean another type by one name, so nothing is learnt of those.
-    fn probed_text(&self) -> Option<Vec<u8>> {
+    /// What `make` gives with signatures kept, and if it can, with the source's types described.
+    fn with_probes(
+        &self,
+        make: &dyn Fn(Signatures) -> Result<ProgramObject>,
+    ) -> Result<ProgramObject> {
         let keeps_signatures = options::without_signatures(&self.options) != &*self.options;
-        let can_probe =
-            keeps_signatures && self.recipe.linked.is_empty() && probe::suits(self.target.devices);
-        let source = self.source.as_ref().filter(|_| can_probe)?;
-        let option_code = self.free_options.code().join(" ");
-        probe::add_to(source.flattened.text(), &|word| {
-            source.reads_files || option_code.contains(word) || option_code.contains("##")
-        })
+        let source =
+            self.source.as_ref().filter(|_| keeps_signatures && probe::suits(self.target.devices));
+        let probed = source.and_then(|source| probe::add_to(source, self.free_options));
+        let mut object = match make(probed.as_deref().map_or(Signatures::Kept, Signatures::Probed))
+        {
+            // The fault may be in what was added. If not, this gives a log of the source alone.
+            Err(error)
+                if probed.is_some()
+                    && error.kind() == ErrorKind::Build
+                    && include_request(&error).is_none() =>
+            {
+                return make(Signatures::Kept);
+            }
+            made => made?,
+        };
+        object.is_probed = source.map_or(kinds_of_code(self.recipe) == 0, |it| !it.reads_files)
+            && self.recipe.linked.iter().all(|linkable| linkable.0.is_probed);
+        Ok(object)
     }
 
     #[inline]
@@ -148,7 +155,7 @@ impl Build<'_> {
 
     #[inline]
     fn linkable(&self, make: &dyn Fn(Signatures) -> Result<ProgramObject>) -> Result<Linkable> {
-        let mut object = make(Signatures::Kept)?;
+        let mut object = self.with_probes(make)?;
         if self.signatures_may_fail() {
             object.without_signatures = Some(Box::new(make(Signatures::Dropped)?));
         }

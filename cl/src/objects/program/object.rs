@@ -26,6 +26,8 @@ pub(super) struct ProgramObject {
     pub(super) devices: Vec<Device>,
     /// For each of them, the logs of all the steps so far.
     pub(super) logs: Vec<BuildLog>,
+    /// All of its code is from source that [`probe`] has read.
+    pub(super) is_probed: bool,
     /// The same code, for a driver that may fail to link it with its kernels' signatures.
     pub(super) without_signatures: Option<Box<ProgramObject>>,
 }

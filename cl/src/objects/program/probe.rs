@@ -14,11 +14,15 @@
 //! Each name, and each built-in type that it is compared with, slows the build. So both are only
 //! those that the text may use.
 
-use std::{ffi::CString, fmt::Write};
+use std::{
+    ffi::CString,
+    fmt::Write,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+};
 
 use cl_source::DeclaredType;
 
-use super::Program;
+use super::{Program, options::FreeOptions, source::Source};
 use crate::{
     base::{
         Result,
@@ -49,7 +53,7 @@ const LANES: [(&str, usize); 6] = [("", 1), ("2", 2), ("3", 3), ("4", 4), ("8", 
 const CODES_PER_SCALAR: usize = 32;
 
 /// What a typedef or struct is.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct NamedType {
     name: String,
     pub(crate) size: usize,
@@ -62,20 +66,20 @@ pub(super) fn suits(devices: &[Device]) -> bool {
     devices.iter().all(|device| device.label() == devices[0].label())
 }
 
-/// `text` with the kernels that describe its types, if it has any. `may_be_elsewhere` tells whether
-/// the compiler may meet a word outside the text.
-pub(super) fn add_to(text: &[u8], may_be_elsewhere: &dyn Fn(&str) -> bool) -> Option<Vec<u8>> {
+/// The text of `source` with the kernels that describe its types, if its own kernels may take any.
+pub(super) fn add_to(source: &Source, options: &FreeOptions) -> Option<Vec<u8>> {
+    let (text, options) = (source.flattened.text(), options.code().join(" "));
     let readable = String::from_utf8_lossy(text);
     if !["typedef", "struct", "union", "enum"].iter().any(|word| readable.contains(word)) {
         return None;
     }
     let (mut probed, mut copied, mut types) = (vec![], 0, Vec::<DeclaredType>::new());
     let found = cl_source::declared_types(text);
+    let may_be_elsewhere =
+        |word: &str| source.reads_files || options.contains(word) || options.contains("##");
+    let may_be_used = |word| found.may_be_in_function_head(word) || may_be_elsewhere(word);
     for declared in &found.types {
-        let word = last_word(&declared.name);
-        if Builtin::parse(&declared.name).is_some()
-            || !(found.may_be_in_parameter(word) || may_be_elsewhere(word))
-        {
+        if Builtin::parse(&declared.name).is_some() || !may_be_used(last_word(&declared.name)) {
             continue;
         }
         if let Some(end) = declared.line_end {
@@ -91,7 +95,7 @@ pub(super) fn add_to(text: &[u8], may_be_elsewhere: &dyn Fn(&str) -> bool) -> Op
             None => types.push(declared.clone()),
         }
     }
-    if types.is_empty() {
+    if types.is_empty() || !(may_be_used("kernel") || may_be_used("__kernel")) {
         return None;
     }
     probed.extend_from_slice(&text[copied..]);
@@ -100,14 +104,16 @@ pub(super) fn add_to(text: &[u8], may_be_elsewhere: &dyn Fn(&str) -> bool) -> Op
         let may_occur = |word: &str| found.may_be_in_typedef(word) || may_be_elsewhere(word);
         probed.extend_from_slice(code_macro(&may_occur).as_bytes());
     }
-    probed.extend_from_slice(kernels(&types).as_bytes());
+    // Objects that are linked together cannot have kernels of one name.
+    let object = BuildHasherDefault::<DefaultHasher>::new().hash_one((text, &options));
+    probed.extend_from_slice(kernels(&types, object).as_bytes());
     Some(probed)
 }
 
-fn kernels(types: &[DeclaredType]) -> String {
+fn kernels(types: &[DeclaredType], object: u64) -> String {
     let mut text = String::new();
     for (index, types) in types.chunks(NAMES_PER_KERNEL).enumerate() {
-        _ = writeln!(text, "__kernel void {KERNEL_PREFIX}{index}(int __cl_first");
+        _ = writeln!(text, "__kernel void {KERNEL_PREFIX}{object:x}_{index}(int __cl_first");
         for DeclaredType { name, has_body, line_end } in types {
             let (id, word) = (identifier(name), last_word(name));
             if line_end.is_some() {
@@ -210,7 +216,9 @@ impl Program {
             None => self.read_types().map(|types| self.inner.types.get_or_init(|| types))?,
         };
         let wanted = identifier(name);
-        Ok(types.iter().find(|named| named.name == wanted))
+        // Linked objects may each mean another type by one name.
+        let mut meanings = types.iter().filter(|named| named.name == wanted);
+        Ok(meanings.next().filter(|&first| meanings.all(|other| other == first)))
     }
 
     fn read_types(&self) -> Result<Vec<NamedType>> {

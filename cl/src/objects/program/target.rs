@@ -148,6 +148,7 @@ impl Target<'_> {
             context: self.context.clone(),
             devices: self.devices.to_vec(),
             logs: self.empty_logs(),
+            is_probed: false,
             without_signatures: None,
         }
     }
