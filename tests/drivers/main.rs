@@ -18,6 +18,7 @@ mod harness;
 mod images;
 mod includes;
 mod kernels;
+mod large_transfers;
 mod maps;
 mod methods;
 mod misuse;

@@ -48,6 +48,17 @@ fn while_another_thread_launches() {
 }
 
 #[test]
+fn while_our_thread_copies_for_a_transfer() {
+    exits(|| {
+        let queue = queue();
+        let buffer = queue.zeros::<u8>(32 << 20)?;
+        let readings = [(); 3].map(|()| queue.enqueue(cmd::download(&buffer)));
+        std::mem::forget((readings, buffer, queue));
+        Ok(())
+    });
+}
+
+#[test]
 fn while_another_thread_waits() {
     for _ in 0..5 {
         exits(|| {

@@ -9,7 +9,7 @@ const COUNT: &str = "kernel void count(global uint *x, uint width, uint height) 
     x[(get_global_id(2) * height + get_global_id(1)) * width + get_global_id(0)] += 1;
 }";
 
-fn both_kinds() -> cl::Result<Vec<Queue>> {
+fn each_kind_of_queue() -> cl::Result<Vec<Queue>> {
     let plain = queue();
     let builder = Queue::builder(plain.context(), plain.device()).profiling(true);
     let others = [builder.clone().build(), builder.out_of_order(true).build()];
@@ -19,7 +19,7 @@ fn both_kinds() -> cl::Result<Vec<Queue>> {
 #[test]
 fn each_work_item_runs_once() -> cl::Result<()> {
     let cases = [([PRIME, 1, 1], [0; 3]), ([263, 67, 1], [5, 1, 0]), ([3, 1, 5483], [0, 0, 2])];
-    for queue in both_kinds()? {
+    for queue in each_kind_of_queue()? {
         let count = queue.context().build(COUNT)?.kernel("count")?;
         for (size, offset) in cases {
             let [width, height, depth] = [0, 1, 2].map(|axis| size[axis] + offset[axis]);
@@ -40,7 +40,7 @@ fn each_work_item_runs_once() -> cl::Result<()> {
 
 #[test]
 fn a_recording_replays_all_parts() -> cl::Result<()> {
-    for queue in both_kinds()? {
+    for queue in each_kind_of_queue()? {
         let count = queue.context().build(COUNT)?.kernel("count")?;
         let (mut x, mut recording) = (queue.zeros::<u32>(PRIME)?, queue.record());
         // SAFETY: one work-item for each element.

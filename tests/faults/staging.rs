@@ -1,12 +1,13 @@
 //! Staged transfers. Only a discrete device gets them, so the driver poses as one.
 
-use std::thread;
+use std::{sync::mpsc, thread, time::Duration};
 
-use cl::{ErrorKind, prelude::*, sys};
+use cl::{ErrorKind, image::ImageShape, prelude::*, sys};
 use cl_tests::{
     Driver, assert_error, queue, require,
     sample::{noise, round_trip, transfer_sizes},
     shim::{self, Call, Shim},
+    transfers::*,
 };
 
 const MOST_STAGING: u64 = 44 << 20;
@@ -182,6 +183,80 @@ fn a_large_transfer_on_a_cpu_is_a_map_whose_failures_are_errors() {
             let (queue, mut buffer) = fresh()?;
             shim.fail_command(failing);
             assert_error(queue.write(&mut buffer, &data), ErrorKind::CommandFailed, &[]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn every_kind_of_transfer_is_staged_through_every_interface() {
+    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
+    on_discrete(|shim, queue| {
+        let (result, calls) = shim.record(|| {
+            check_linear(&queue, 2_500_001)?;
+            check_pipeline(&queue, 1_500_001, 12)?;
+            let rects = [[1_100_001, 2, 1], [1900, 1200, 1], [50, 40, 1100]];
+            rects.into_iter().try_for_each(|size| check_rect(&queue, size))?;
+            let images = [[900, 600].into(), [30, 20, 900].into(), ImageShape::array_1d(2000, 300)];
+            images.into_iter().try_for_each(|shape| check_image(&queue, shape))
+        });
+        result?;
+        // Each of the 18 transfers of a kind has at least four chunks, and half go each way.
+        for kind in ["Buffer", "BufferRect", "Image"] {
+            for function in [format!("clEnqueueRead{kind}"), format!("clEnqueueWrite{kind}")] {
+                let count = calls.iter().filter(|call| call.name() == function).count();
+                assert!(count >= 9 * 4, "{count} calls of {function}");
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_upload_goes_by_another_queue_while_its_own_is_busy() {
+    require!(Driver::current() != Driver::Oclgrind, "its flush runs the queue");
+    on_discrete(|shim, queue| {
+        queue.context().set_pool_limit(1 << 30);
+        let (result, calls) = shim.record(|| check_uploads_while_busy(&queue, 3 << 20));
+        let mut made = calls.iter().filter(|call| call.name() == "clCreateBuffer");
+        assert!(made.all(|call| call.arg("flags") & sys::CL_MEM_COPY_HOST_PTR == 0));
+        result
+    });
+}
+
+#[test]
+fn nothing_is_released_while_commands_wait_for_our_copies() {
+    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
+    on_discrete(|shim, queue| {
+        let (buffer, other) = (queue.upload(&noise(2 << 20, 1))?, queue.zeros::<u8>(4)?);
+        queue.finish()?;
+        let busy = Busy::new(&queue);
+        let reading = queue.enqueue(cmd::download(&buffer))?;
+        let (released, (sender, destroyed)) = (shim.count("clReleaseMemObject"), mpsc::channel());
+        other.on_destroyed(move || _ = sender.send(()))?;
+        drop(other);
+        assert_eq!(shim.count("clReleaseMemObject"), released);
+        drop(busy);
+        assert!(reading.wait()? == noise(2 << 20, 1));
+        destroyed.recv_timeout(Duration::from_secs(30)).unwrap();
+        Ok(())
+    });
+}
+
+#[test]
+fn a_scope_outlasts_our_copies_even_if_a_chunk_fails() {
+    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
+    on_discrete(|shim, _| {
+        for chunk in 0..4 {
+            let queue = queue();
+            let (buffer, mut host) = (queue.filled(1u8, 4 << 20)?, vec![0; 4 << 20]);
+            shim.fail_nth_command_of("clEnqueueReadBuffer", chunk);
+            let result =
+                cl::scope(|scope| queue.submit(cmd::read(&buffer, scope.lend_mut(&mut host))));
+            assert_error(result, ErrorKind::CommandFailed, &[]);
+            host.fill(2);
+            drop((buffer, queue));
+            assert!(host == vec![2; 4 << 20]);
         }
         Ok(())
     });

@@ -11,6 +11,7 @@ mod random_commands;
 pub mod sample;
 pub mod shim;
 pub mod skip;
+pub mod transfers;
 
 use std::env;
 

@@ -9,6 +9,7 @@ mod impls;
 mod lock;
 pub(crate) mod named;
 pub mod pixel;
+mod placed;
 mod range;
 pub(crate) mod reply;
 pub(crate) mod settings;
@@ -24,4 +25,5 @@ pub use self::{error::*, generated::*, range::*, value::Value, version::*};
 pub(crate) use self::{
     impls::*,
     lock::{Mutex, MutexGuard, outside_lock_order, rank},
+    placed::Placed,
 };

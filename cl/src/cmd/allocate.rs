@@ -1,28 +1,19 @@
-//! Making memory with its first contents, which takes a command.
-
-use std::slice;
+//! Making memory that a fill or a copy gives its first contents.
 
 use bytemuck::Pod;
 
 use super::FillImage;
 use crate::{
-    base::{Result, pixel::PixelType, sys},
+    base::{Result, pixel::PixelType},
     objects::{
         AllocationBuilder, AtomicSvm, Buffer, BufferBuilder, CoarseSvm, DeviceSlice,
-        DeviceSliceMut, DeviceUsm, FineSvm, HostUsm, Image, ImageBuilder, ImageRegionMut,
-        MemObject, MemoryOptions, Queue, SharedUsm, ViewMut,
+        DeviceSliceMut, DeviceUsm, FineSvm, HostUsm, Image, ImageBuilder, ImageRegionMut, Queue,
+        SharedUsm, ViewMut,
     },
-    runtime::HostAccess,
 };
 
 /// Making buffers.
 impl Queue {
-    /// Makes a buffer with a copy of `data`.
-    #[doc(alias = "clCreateBuffer")]
-    pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
-        Buffer::builder(self).upload(data)
-    }
-
     /// Makes a buffer of `len` zeros.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         Buffer::builder(self).zeros(len)
@@ -49,30 +40,6 @@ impl Queue {
 }
 
 impl<T> BufferBuilder<'_, T> {
-    /// Makes the buffer, with a copy of `data`.
-    pub fn upload(&self, data: &[T]) -> Result<Buffer<T>>
-    where
-        T: Pod,
-    {
-        // SAFETY: `T` is `Pod`.
-        unsafe { self.upload_unchecked(data) }
-    }
-
-    /// [`upload`](Self::upload), for another crate's plain type that cannot be made `Pod`. Every
-    /// command takes the result.
-    ///
-    /// # Safety
-    /// `T` meets the rules of [`Pod`]: it has no padding and no pointers, and any bits are valid.
-    pub unsafe fn upload_unchecked(&self, data: &[T]) -> Result<Buffer<T>>
-    where
-        T: Copy + 'static,
-    {
-        // SAFETY: the caller promises that there is no padding.
-        let bytes =
-            unsafe { slice::from_raw_parts(data.as_ptr().cast(), self.size_for(data.len())?) };
-        upload_bytes(&self.options, bytes).map(Buffer::new)
-    }
-
     /// Makes the buffer, of `len` zeros.
     pub fn zeros(&self, len: usize) -> Result<Buffer<T>>
     where
@@ -107,38 +74,18 @@ fn zeroed<M: DeviceSliceMut>(queue: &Queue, mut memory: M) -> Result<M> {
     queue.fill(&mut ViewMut::<u8>::new(memory.as_view_mut().span), 0).map(|()| memory)
 }
 
-fn upload_bytes(options: &MemoryOptions<'_>, data: &[u8]) -> Result<MemObject> {
-    let queue = options.queue;
-    // A write lets the buffer come from the pool, and takes the fast paths of transfers. Where none
-    // is possible, the call that makes the buffer copies the data.
-    let can_write = matches!(options.host_access, HostAccess::ReadWrite | HostAccess::WriteOnly)
-        && options.flags & sys::CL_MEM_USE_HOST_PTR == 0
-        && queue.context().state().in_flight.no_user_event_is_open();
-    let object = options.allocate_buffer(data.len(), (!can_write).then_some(data))?;
-    if can_write {
-        queue.write(&mut ViewMut::new(object.allocation.whole()), data)?;
-    }
-    Ok(object)
-}
-
 impl<P: PixelType> ImageBuilder<'_, P> {
     /// Makes the image, with every channel zero.
     pub fn zeros(&self) -> Result<Image<P>> {
         // SAFETY: the fill writes every pixel.
         let mut image = unsafe { self.uninit() }?;
         let color = image.format().zero();
-        self.queue().submit(FillImage { to: image.as_view_mut().region, color })?;
+        self.options().queue.submit(FillImage { to: image.as_view_mut().region, color })?;
         Ok(image)
     }
 }
 
 impl<T: Pod, M: DeviceSliceMut<Element = T>> AllocationBuilder<'_, M> {
-    /// Allocates a copy of `data`.
-    pub fn upload(&self, data: &[T]) -> Result<M> {
-        let mut memory = self.allocate(data.len())?;
-        self.request.options.queue.write(&mut memory, data).map(|()| memory)
-    }
-
     /// Allocates `len` zeros.
     pub fn zeros(&self, len: usize) -> Result<M> {
         zeroed(self.request.options.queue, self.allocate(len)?)

@@ -10,7 +10,7 @@
 use super::Sink;
 use crate::{
     base::Result,
-    objects::{Event, Pending, Queue},
+    objects::{Buffer, Event, Pending, Queue},
     runtime::Submission,
 };
 
@@ -73,7 +73,8 @@ impl<C: Command> Command for After<C> {
     }
 }
 
-/// What enqueuing a command returns: an [`Event`] or a [`Pending`].
+/// What enqueuing a command returns: an [`Event`] or a [`Pending`], and for an
+/// [upload](super::upload) the new buffer beside that.
 pub trait Output: sealed::Sealed {
     /// What the command itself makes, before it is known whether its event is wanted.
     #[doc(hidden)]
@@ -87,6 +88,7 @@ mod sealed {
     pub trait Sealed {}
     impl Sealed for super::Event {}
     impl<T> Sealed for super::Pending<T> {}
+    impl<T, O: Sealed> Sealed for (super::Buffer<T>, O) {}
 }
 
 impl Output for Event {
@@ -102,6 +104,14 @@ impl<T> Output for Pending<T> {
 
     fn assemble(pending: Self, _: Event) -> Self {
         pending
+    }
+}
+
+impl<T, O: Output> Output for (Buffer<T>, O) {
+    type Value = (Buffer<T>, O::Value);
+
+    fn assemble((buffer, value): Self::Value, event: Event) -> Self {
+        (buffer, O::assemble(value, event))
     }
 }
 

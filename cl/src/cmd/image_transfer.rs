@@ -4,14 +4,13 @@ use std::marker::PhantomData;
 
 use super::{
     Command, Output,
-    host::{HostMemory, HostSource, HostTarget},
+    host::{HostMemory, HostSource, HostTarget, Place},
 };
 use crate::{
-    base::Result,
+    base::{Placed, Result},
     device::Quirk,
-    driver,
     objects::{ElementOf, ImageRegion, ImageRegionMut, Pending, Queue, Region},
-    runtime::{Label, MemoryUse, QueueState, Submission, zeroed_vec},
+    runtime::{MemoryUse, QueueState, Submission, zeroed_vec},
 };
 
 /// The command that [`read_image`] and [`write_image`] make.
@@ -51,6 +50,13 @@ pub fn write_image<I: ImageRegionMut, H: HostSource<ElementOf<I>>>(
 /// Copies `from` to a new `Vec`, without blocking.
 pub fn download_image<I: ImageRegion>(from: &I) -> DownloadImage<'_, ElementOf<I>> {
     DownloadImage(from.as_view().region, PhantomData)
+}
+
+impl<'a> ImageTransfer<'a, u8, &'a [u8]> {
+    /// Writes a region of a new image, whatever its pixel type.
+    pub(super) fn of_bytes(region: Region<'a>, bytes: &'a [u8]) -> Self {
+        Self { region, writes_image: true, host: bytes, element: PhantomData }
+    }
 }
 
 impl<T, H: HostSource<T>> Command for ImageTransfer<'_, T, H> {
@@ -104,17 +110,11 @@ fn transfer(
         return Ok(());
     }
     check_image_queue(submission.queue())?;
-    let (start, device) = (region.start(), MemoryUse::new(region.span(), writes));
-    let ((image, origin), size) = (start.raw(), region.size.as_ptr());
-    let label = Label::moving(if writes { "write image" } else { "read image" }, host.bytes);
-    // SAFETY: the region is inside the image, and `transfer` keeps the host's pixels alive.
-    host.transfer(submission, device, label, &mut |at, blocking| unsafe {
-        let pixels = host.pointer.cast();
-        match writes {
-            true => driver::enqueue_write_image(at, image, blocking, origin, size, 0, 0, pixels),
-            false => driver::enqueue_read_image(at, image, blocking, origin, size, 0, 0, pixels),
-        }
-    })
+    let (description, [width, rows, slices]) = (region.description(), region.size);
+    let (pixel_size, is_1d_array) = (description.pixel_size()?, description.shape.is_1d_array());
+    let place = Place::Image { start: region.start(), pixel_size, is_1d_array };
+    let placed = Placed::packed([width * pixel_size, rows, slices]);
+    host.transfer_box(submission, placed, MemoryUse::new(region.span(), writes), place)
 }
 
 /// Transfers with images. The host's pixels are row after row, with no gaps.
@@ -125,7 +125,7 @@ impl Queue {
         self.submit(read_image(from, to))
     }
 
-    /// Copies a slice over `to`, of just that many pixels, and waits for that.
+    /// Copies a slice over `to`, of just that many pixels. It waits as [`write`](Self::write) does.
     #[doc(alias = "clEnqueueWriteImage")]
     pub fn write_image<I: ImageRegionMut>(&self, to: &mut I, from: &[ElementOf<I>]) -> Result<()> {
         self.submit(write_image(to, from))

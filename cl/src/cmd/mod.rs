@@ -24,7 +24,7 @@
 //! | Topic | Functions |
 //! |---|---|
 //! | Kernels | [`launch`](fn@launch), [`task`], [`native`](fn@native), [`replay`](fn@replay) |
-//! | To and from the host | [`read`], [`write`](fn@write), [`download`] |
+//! | To and from the host | [`read`], [`write`](fn@write), [`upload`](fn@upload), [`download`] |
 //! | On the device | [`copy`](fn@copy), [`fill`](fn@fill) |
 //! | Maps | [`map`](fn@map), [`map_mut`], [`map_discard`], [`unmap`] |
 //! | Boxes in buffers | [`read_rect`], [`write_rect`], [`copy_rect`] |
@@ -60,6 +60,7 @@ mod replay;
 mod semaphore;
 mod sink;
 mod sync;
+mod upload;
 
 pub(crate) use self::sink::Sink;
 pub use self::{
@@ -83,6 +84,7 @@ pub use self::{
     replay::replay,
     semaphore::{signal_semaphore, wait_semaphore},
     sync::{barrier, marker},
+    upload::upload,
 };
 #[doc(hidden)]
 pub use self::{
@@ -115,5 +117,6 @@ pub mod types {
         replay::Replay,
         semaphore::SemaphoreCommand,
         sync::{Barrier, Marker},
+        upload::Upload,
     };
 }

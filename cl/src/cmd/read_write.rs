@@ -1,16 +1,16 @@
 //! Transfers between linear device memory and the host.
 //!
 //! A command has the host's memory [`lend`](HostSource::lend) a pointer to itself, checks the
-//! lengths, and leaves the rest to [`host::read`] or [`host::write`].
+//! lengths, and leaves the rest to [`host`](super::host).
 
 use super::{
     Command, Output,
-    host::{self, HostSource, HostTarget},
+    host::{HostSource, HostTarget},
 };
 use crate::{
     base::Result,
     objects::{DeviceSlice, DeviceSliceMut, Pending, Queue, View, ViewMut},
-    runtime::{Submission, zeroed_vec},
+    runtime::{MemoryUse, Submission, zeroed_vec},
 };
 
 /// The command that [`read`] makes.
@@ -59,7 +59,7 @@ impl<T, H: HostTarget<T>> Command for Read<'_, T, H> {
         let from = self.from.span;
         self.to.lend(submission, &mut |submission, to| {
             from.check_same_length("the host's slice", to.bytes, size_of::<T>())?;
-            host::read(submission, from, &to)
+            to.transfer(submission, MemoryUse::read(from))
         })
     }
 }
@@ -71,7 +71,7 @@ impl<T, H: HostSource<T>> Command for Write<'_, T, H> {
         let to = self.to.span;
         self.from.lend(submission, &mut |submission, from| {
             to.check_same_length("the host's slice", from.bytes, size_of::<T>())?;
-            host::write(submission, to, &from)
+            from.transfer(submission, MemoryUse::write(to))
         })
     }
 }

@@ -5,13 +5,13 @@ use std::marker::PhantomData;
 use super::{
     Command, Output, Recordable, Sink,
     copy::copy_span,
-    host::{HostMemory, HostSource, HostTarget},
+    host::{HostMemory, HostSource, HostTarget, Place},
 };
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Error, ErrorKind, Placed, Result, sys},
     device::{Device, Quirk},
-    driver,
-    objects::{DeviceSlice, DeviceSliceMut, Placed, Queue, Rect},
+    driver::Raw,
+    objects::{DeviceSlice, DeviceSliceMut, Queue, Rect},
     runtime::{BufferOrigin, Label, MemoryUse, Span, Step, Submission},
 };
 
@@ -104,7 +104,8 @@ impl Recordable for CopyRect<'_> {
             return Ok(());
         };
         let device = &sink.queue().device;
-        let (start, end) = (from.start(source, device)?, to.start(target, device)?);
+        let origin = |(buffer, placed)| BufferOrigin::new(buffer, placed, device);
+        let (start, end) = (origin(from.in_buffer(source)?), origin(to.in_buffer(target)?));
         let pitches = |placed: Placed| (placed.row_pitch, placed.slice_pitch);
         // Within one buffer, drivers take only boxes of equal pitches.
         let is_refused = start.buffer == end.buffer && pitches(source) != pitches(target);
@@ -132,20 +133,11 @@ impl<'a> Side<'a> {
         self.rect.place(name, self.span.bytes, self.element_size)
     }
 
-    /// Where the box starts in the whole buffer, as C takes it.
+    /// The buffer, and where the box lies in the whole of it.
     #[inline]
-    fn start(self, placed: Placed, device: &Device) -> Result<BufferOrigin> {
+    fn in_buffer(self, placed: Placed) -> Result<(Raw<sys::_cl_mem>, Placed)> {
         let (buffer, view_offset) = self.span.in_buffer("a rect command")?;
-        let Placed { row_pitch, slice_pitch, .. } = placed;
-        let at = view_offset + placed.offset;
-        let origin = match placed.region {
-            // Only for that quirk: other drivers see overlaps between flat origins that are apart.
-            _ if device.has(Quirk::WANTS_FLAT_ORIGINS) => [at, 0, 0],
-            [_, 1, 1] => [at, 0, 0],
-            [_, _, 1] => [at % row_pitch, at / row_pitch, 0],
-            _ => [at % row_pitch, at % slice_pitch / row_pitch, at / slice_pitch],
-        };
-        Ok(BufferOrigin { buffer, origin, row_pitch, slice_pitch })
+        Ok((buffer, Placed { offset: view_offset + placed.offset, ..placed }))
     }
 
     #[inline]
@@ -177,24 +169,9 @@ impl<'a> Side<'a> {
             return Err(submission.queue().device.support().unsupported(what));
         }
 
-        let (start, zero) = (self.start(placed, &submission.queue().device)?, [0; 3]);
+        let (buffer, placed) = self.in_buffer(placed)?;
         let device = MemoryUse::new(self.span, writes);
-        let label = Label::moving(if writes { "write rect" } else { "read rect" }, placed.bytes());
-        let (buffer, row, slice) = (start.buffer.0, start.row_pitch, start.slice_pitch);
-        let (host_row, host_slice) = (on_host.row_pitch, on_host.slice_pitch);
-        let (origin, zero, size) = (start.origin.as_ptr(), zero.as_ptr(), placed.region.as_ptr());
-        // SAFETY: each box is inside its memory, and `transfer` keeps the host's alive.
-        host.transfer(submission, device, label, &mut |at, blocks| unsafe {
-            let host = host.pointer.add(on_host.offset).cast();
-            match writes {
-                true => driver::enqueue_write_buffer_rect(
-                    at, buffer, blocks, origin, zero, size, row, slice, host_row, host_slice, host,
-                ),
-                false => driver::enqueue_read_buffer_rect(
-                    at, buffer, blocks, origin, zero, size, row, slice, host_row, host_slice, host,
-                ),
-            }
-        })
+        host.transfer_box(submission, on_host, device, Place::Rect(buffer, placed))
     }
 }
 
@@ -229,7 +206,7 @@ impl Queue {
         self.submit(read_rect(from, rect, to))
     }
 
-    /// Copies a slice of just that many elements over a box of `to`, and waits for that.
+    /// Copies a slice of just that many elements over a box of `to`. It waits as [`write`](Self::write) does.
     #[doc(alias = "clEnqueueWriteBufferRect")]
     pub fn write_rect<T>(
         &self,

@@ -49,7 +49,7 @@ fn second_queue(queue: &Queue) -> cl::Result<Queue> {
 }
 
 /// An in-order queue, and an out-of-order one if the device has them, each in its own context.
-fn both_kinds() -> Vec<Queue> {
+pub fn both_kinds() -> Vec<Queue> {
     let other = cl_tests::queue();
     match Queue::builder(other.context(), other.device()).out_of_order(true).build() {
         Err(error) if error.kind() == ErrorKind::Unsupported => vec![other],

@@ -134,6 +134,31 @@ fn staged_transfers() {
 }
 
 #[test]
+fn staged_transfers_that_do_not_block() {
+    let data = cl_tests::sample::noise(1 << 20, 1);
+    Sweep { pose: |shim| pose_as_discrete(shim, true), ..both_orders() }.run(|queue| {
+        let (buffer, writing) = again!(queue.enqueue(cmd::upload(data.clone())));
+        drop(writing);
+        let reading = again!(queue.enqueue(cmd::download(&buffer)));
+        again!(reading.event().wait());
+        assert!(reading.wait()? == data);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_upload_by_another_queue() {
+    let data = cl_tests::sample::noise(300_000, 1);
+    Sweep { pose: |shim| pose_as_discrete(shim, true), ..in_order() }.run(|queue| {
+        drop(again!(queue.zeros::<u8>(data.len())));
+        let _busy = again!(queue.zeros::<u8>(8 << 20));
+        let buffer = again!(queue.upload(&data));
+        assert!(again!(queue.download(&buffer)) == data);
+        Ok(())
+    });
+}
+
+#[test]
 fn blocking_transfers_on_a_device_whose_waits_are_polled() {
     Sweep { pose: |shim| pose_as_discrete(shim, true), ..both_orders() }.run(|queue| {
         let mut buffer = again!(Buffer::<u8>::builder(queue).host_reachable().zeros(4));

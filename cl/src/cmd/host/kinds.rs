@@ -1,12 +1,10 @@
 //! The kinds of host memory, and how each is kept alive while the device uses it.
 
 use crate::{
-    base::{ErrorCode, Result},
+    base::Result,
     cmd::Output,
-    device::Quirk,
-    driver::Enqueue,
     objects::{Event, Pending, Pinned, PinnedView, PinnedViewMut},
-    runtime::{Label, MemoryUse, Span, StandIn, Submission},
+    runtime::{Span, StandIn, Submission},
 };
 
 /// Host memory that a transfer can read. Its type decides whether the call blocks.
@@ -82,60 +80,6 @@ impl<'a> HostMemory<'a> {
         let pointer = span.address().pointer().unwrap_or(std::ptr::null_mut());
         Self { pointer, bytes: span.bytes, lifetime: Lifetime::Pinned(span) }
     }
-
-    /// Makes the one call that moves data between this memory and `device`.
-    ///
-    /// `call` is told whether it should block.
-    pub(crate) fn transfer(
-        &self,
-        submission: &mut Submission<'_>,
-        device: MemoryUse<'_>,
-        label: Label<'_>,
-        call: &mut dyn FnMut(Enqueue<'_>, bool) -> Result<()>,
-    ) -> Result<()> {
-        device.allocation().check_host_access(device.writes)?;
-        submission.keep_event();
-        match self.lifetime {
-            Lifetime::UntilEvent => {
-                submission.step(&mut [device], label, &mut |at| call(at, false))
-            }
-            Lifetime::Pinned(span) => {
-                let host = MemoryUse::new(span, !device.writes);
-                submission.step(&mut [device, host], label, &mut |at| call(at, false))
-            }
-            Lifetime::UntilReturn => transfer_and_wait(submission, device, label, call),
-        }
-    }
-}
-
-/// For host memory that is borrowed only until this returns, even with an error.
-fn transfer_and_wait(
-    submission: &mut Submission<'_>,
-    device: MemoryUse<'_>,
-    label: Label<'_>,
-    call: &mut dyn FnMut(Enqueue<'_>, bool) -> Result<()>,
-) -> Result<()> {
-    let queue = submission.queue();
-    // Where the driver's waits spin, a transfer of ordinary memory ends milliseconds late unless
-    // its call blocks. So sleep until it can start, and then block. A read on an idle queue blocks
-    // too, since a CPU's driver then copies on this thread and wakes no other.
-    let is_read_on_idle_queue = !device.writes && queue.in_order && queue.log.is_idle();
-    let blocks = (queue.device.has(Quirk::WAIT_SPINS) || is_read_on_idle_queue)
-        && !queue.waits_are_unsafe()
-        && queue.context.in_flight.no_user_event_is_open();
-    if blocks {
-        submission.wait_until_ready(&mut [device])?;
-    }
-    if let Err(error) = submission.step(&mut [device], label, &mut |at| call(at, blocks)) {
-        // This is how a blocking call reports that an earlier command failed.
-        let failed = error.code() == Some(ErrorCode::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
-        return Err(if failed { queue.context.poison(error) } else { error });
-    }
-    let event = submission.event()?;
-    if blocks {
-        event.note_blocking_call();
-    }
-    event.wait_or_drain()
 }
 
 /// Implements [`HostSource`] for memory whose transfer gives only an event.

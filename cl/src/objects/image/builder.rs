@@ -12,7 +12,7 @@ use crate::{
     },
     driver,
     objects::{Buffer, MemObject, MemoryOptions, Queue},
-    runtime::{Allocation, HostAccess, KernelAccess, Owned, in_ordinary_memory},
+    runtime::{Allocation, HostAccess, KernelAccess, Owned, PoolKey, in_ordinary_memory},
 };
 
 /// The options of a new [`Image`]. See [`Image::builder`].
@@ -104,22 +104,13 @@ impl<P: PixelType> ImageBuilder<'_, P> {
         self
     }
 
-    /// Makes the image, with a copy of `pixels`: row after row, with no gaps.
-    pub fn upload(&self, pixels: &[P::Element]) -> Result<Image<P>> {
-        self.make(Some((bytemuck::cast_slice(pixels), size_of::<P::Element>())))
-    }
-
-    /// [`upload`](Self::upload), from the bytes that a decoder gives.
-    pub fn upload_bytes(&self, bytes: &[u8]) -> Result<Image<P>> {
-        self.make(Some((bytes, 1)))
-    }
-
     /// Makes the image, with pixels that hold whatever was there before.
     ///
     /// # Safety
     /// No pixel is read before it has been written.
     pub unsafe fn uninit(&self) -> Result<Image<P>> {
-        self.make(None)
+        // SAFETY: there are no contents.
+        unsafe { self.make(self.request.options.queue, None) }
     }
 
     /// Makes a 1D or 2D image whose pixels are the elements of `buffer`, without a copy.
@@ -135,14 +126,33 @@ impl<P: PixelType> ImageBuilder<'_, P> {
         made.map(Image::new).map_err(|error| error.keeping(buffer))
     }
 
-    pub(crate) fn queue(&self) -> &Queue {
-        self.request.options.queue
+    pub(crate) fn options(&self) -> &MemoryOptions<'_> {
+        &self.request.options
     }
 
-    fn make(&self, contents: Option<(&[u8], usize)>) -> Result<Image<P>> {
+    /// Checks the request, and that `given` bytes, in elements of `unit`, are just its pixels.
+    pub(crate) fn check_contents(&self, given: usize, unit: usize) -> Result<()> {
+        let (_, bytes) = self.request.check()?;
+        self.check_type()?;
+        if given == bytes {
+            return Ok(());
+        }
+        let (given, wanted, shape) = (given / unit, bytes / unit, self.request.shape);
+        let message =
+            format!("the host's slice has length {given}, but a {shape:?} needs {wanted}");
+        Err(Error::new(ErrorKind::OutOfBounds, message))
+    }
+
+    /// Makes the image for use on `queue`. Without `contents`, it holds freed data.
+    ///
+    /// # Safety
+    /// `contents` have passed [`check_contents`](Self::check_contents).
+    pub(crate) unsafe fn make(&self, queue: &Queue, contents: Option<&[u8]>) -> Result<Image<P>> {
         let (description, bytes) = self.request.check()?;
         self.check_type()?;
-        self.request.allocate(description, bytes, contents).map(Image::new)
+        let request = ImageRequest { options: self.request.options.on(queue), ..self.request };
+        // SAFETY: the caller's promise.
+        unsafe { request.allocate(description, bytes, contents) }.map(Image::new)
     }
 
     fn check_type(&self) -> Result<()> {
@@ -165,35 +175,36 @@ impl ImageRequest<'_> {
         description.pixel_size().map(|_| (description, bytes))
     }
 
-    /// `contents` come with the size of the elements that the caller counts in.
+    /// # Safety
+    /// `contents` have `bytes` bytes.
     #[inline]
-    fn allocate(
+    unsafe fn allocate(
         &self,
         description: Description,
         bytes: usize,
-        contents: Option<(&[u8], usize)>,
+        contents: Option<&[u8]>,
     ) -> Result<Untyped> {
         if self.shape.kind == MemObjectType::IMAGE1D_BUFFER {
             let message = format!("a {:?} needs a buffer, so make it with `over`", self.shape);
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        let flags = self.options.all_flags();
-        let contents = contents.map(|(data, unit)| (in_ordinary_memory(data), unit));
-        let (copy, host) = match &contents {
-            None => (0, ptr::null()),
-            Some((data, _)) if data.len() == bytes => (sys::CL_MEM_COPY_HOST_PTR, data.as_ptr()),
-            Some((data, unit)) => {
-                let (given, wanted, shape) = (data.len() / unit, bytes / unit, self.shape);
-                let message =
-                    format!("the host's slice has length {given}, but a {shape:?} needs {wanted}");
-                return Err(Error::new(ErrorKind::OutOfBounds, message));
-            }
+        let (flags, shape) = (self.options.all_flags(), self.shape.to_raw(ptr::null_mut(), 0));
+        let allocation = if let Some(contents) = contents {
+            let (pixels, with_copy) =
+                (in_ordinary_memory(contents), flags | sys::CL_MEM_COPY_HOST_PTR);
+            // SAFETY: these are all the pixels, and the driver only reads them, during the call.
+            let object = unsafe {
+                self.create(with_copy, bytes, &shape, pixels.as_ptr().cast_mut().cast())
+            }?;
+            Allocation::of_object(self.options.queue.context().owner(), object, bytes, flags)
+        } else {
+            let key =
+                PoolKey { flags, image: Some((self.shape.kind, self.shape.extent, self.format)) };
+            // SAFETY: no flag needs a host pointer.
+            let create = |_| unsafe { self.create(flags, bytes, &shape, ptr::null_mut()) };
+            self.options.queue.context().state().check()?;
+            self.options.reuse_or_create(bytes, key, &create)?
         };
-        let shape = self.shape.to_raw(ptr::null_mut(), 0);
-        // SAFETY: `host` has all the pixels, and the driver only reads them, during the call.
-        let object = unsafe { self.create(flags | copy, bytes, &shape, host.cast_mut().cast()) }?;
-        let allocation =
-            Allocation::of_object(self.options.queue.context().owner(), object, bytes, flags);
         Ok(Untyped { object: MemObject::new(allocation), description, buffer: None })
     }
 

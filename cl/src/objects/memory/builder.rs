@@ -12,7 +12,7 @@ use crate::{
     },
     driver,
     objects::Queue,
-    runtime::{Allocation, HostAccess, KernelAccess, Owned, in_ordinary_memory},
+    runtime::{Allocation, HostAccess, KernelAccess, Owned, PoolKey, in_ordinary_memory},
 };
 
 /// The options of a new [`Buffer`]. See [`Buffer::builder`].
@@ -170,10 +170,7 @@ impl MemoryOptions<'_> {
         } else {
             // SAFETY: no flag needs a host pointer.
             let create = |bytes| unsafe { self.create_buffer(flags, bytes, ptr::null_mut()) };
-            match self.properties.is_empty() {
-                true => context.pool.allocate(self.queue.owner(), bytes, flags, &create)?,
-                false => Allocation::of_object(context, create(bytes)?, bytes, flags),
-            }
+            self.reuse_or_create(bytes, PoolKey { flags, image: None }, &create)?
         };
         Ok(MemObject::new(allocation))
     }

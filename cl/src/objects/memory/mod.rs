@@ -15,6 +15,7 @@ mod rect;
 mod split;
 mod view;
 
+pub(crate) use self::options::MemoryOptions;
 pub use self::{
     buffer::Buffer,
     builder::BufferBuilder,
@@ -25,6 +26,5 @@ pub use self::{
     rect::Rect,
     view::{DeviceSlice, DeviceSliceMut, View, ViewMut},
 };
-pub(crate) use self::{options::MemoryOptions, rect::Placed};
 pub use super::pointer::{AllocationBuilder, DevicePtr};
 pub use crate::runtime::{HostAccess, KernelAccess, MemoryUse};

@@ -77,10 +77,11 @@ impl MemObject {
         // SAFETY: the object is alive, and the reply is a number.
         let flags: MemFlags =
             unsafe { driver::get_mem_object_info(self.raw(), sys::CL_MEM_FLAGS) }?;
-        // Where a quirk made us add this flag, the user is not told of it.
-        let ours = sys::CL_MEM_ALLOC_HOST_PTR & !self.allocation.flags;
-        let is_added = self.allocation.context.has(Quirk::ALLOCATES_LATE);
-        Ok(if is_added { MemFlags::from_bits_retain(flags.bits() & !ours) } else { flags })
+        // The user is not told of flags that we may add by ourselves.
+        let allocates_late = self.allocation.context.has(Quirk::ALLOCATES_LATE);
+        let ours =
+            sys::CL_MEM_COPY_HOST_PTR | if allocates_late { sys::CL_MEM_ALLOC_HOST_PTR } else { 0 };
+        Ok(MemFlags::from_bits_retain(flags.bits() & !(ours & !self.allocation.flags)))
     }
 
     /// The id by which queries name this object.

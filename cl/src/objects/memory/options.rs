@@ -11,7 +11,7 @@ use crate::{
     device::Quirk,
     driver::{self, Requirement},
     objects::Queue,
-    runtime::{Allocation, HostAccess, KernelAccess, Owned},
+    runtime::{Allocation, HostAccess, KernelAccess, Owned, PoolKey},
 };
 
 #[derive(Clone, Debug)]
@@ -31,6 +31,12 @@ impl<'q> MemoryOptions<'q> {
     pub(crate) fn new(queue: &'q Queue) -> Self {
         let (kernel_access, host_access) = Default::default();
         Self { queue, kernel_access, host_access, flags: 0, properties: vec![], needs: vec![] }
+    }
+
+    /// The same options, for memory whose first command is on `queue`.
+    pub(crate) fn on<'other>(&self, queue: &'other Queue) -> MemoryOptions<'other> {
+        let Self { kernel_access, host_access, flags, properties, needs, .. } = self.clone();
+        MemoryOptions { queue, kernel_access, host_access, flags, properties, needs }
     }
 
     pub(crate) fn all_flags(&self) -> cl_mem_flags {
@@ -74,6 +80,20 @@ impl<'q> MemoryOptions<'q> {
         let object = context.allocate(bytes, || create(flags, list))?;
         // SAFETY: the caller's promise.
         Ok(unsafe { Owned::adopt(object, context) })
+    }
+
+    /// Memory from the pool if it can be, and else from `create`, which is given the size.
+    pub(crate) fn reuse_or_create(
+        &self,
+        bytes: usize,
+        key: PoolKey,
+        create: &dyn Fn(usize) -> Result<Owned<sys::_cl_mem>>,
+    ) -> Result<Allocation> {
+        let context = self.queue.context().owner();
+        match self.properties.is_empty() {
+            true => context.pool.allocate(self.queue.owner(), bytes, key, create),
+            false => Ok(Allocation::of_object(context, create(bytes)?, bytes, key.flags)),
+        }
     }
 
     fn allocates_late(&self) -> bool {

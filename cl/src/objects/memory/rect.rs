@@ -1,6 +1,6 @@
 //! Boxes in flat memory that holds a 2D or 3D array.
 
-use crate::base::{Dimensions, Error, ErrorKind, Result, padded};
+use crate::base::{Dimensions, Error, ErrorKind, Placed, Result, padded};
 
 /// A box of elements, in memory that holds rows one after another.
 ///
@@ -23,17 +23,6 @@ pub struct Rect {
     origin: [usize; 3],
     /// The array's size. An axis that was not given is `usize::MAX`.
     array: Option<[usize; 3]>,
-}
-
-/// A [`Rect`] that is inside its memory and not empty, in bytes.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Placed {
-    pub(crate) offset: usize,
-    /// Bytes in a row, rows, and slices.
-    pub(crate) region: [usize; 3],
-    pub(crate) row_pitch: usize,
-    /// A multiple of `row_pitch`.
-    pub(crate) slice_pitch: usize,
 }
 
 impl Rect {
@@ -121,19 +110,5 @@ impl Rect {
 impl<D: Dimensions> From<D> for Rect {
     fn from(size: D) -> Self {
         Self::new(size)
-    }
-}
-
-impl Placed {
-    pub(crate) fn bytes(self) -> usize {
-        self.region.iter().product()
-    }
-
-    /// Where each row starts.
-    pub(crate) fn rows(self) -> impl Iterator<Item = usize> {
-        let [_, rows, slices] = self.region;
-        (0..rows * slices).map(move |index| {
-            self.offset + index / rows * self.slice_pitch + index % rows * self.row_pitch
-        })
     }
 }

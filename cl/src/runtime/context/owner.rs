@@ -68,6 +68,7 @@ fn free_kept_memory() -> bool {
         let Some(context) = state.owner.lock().upgrade() else { continue };
         freed |= context.in_flight.all_work_ends() && context.in_flight.wait_and_release();
         freed |= context.pool.wait_and_release();
+        freed |= context.in_flight.all_work_ends() && context.wait_for_gates();
     }
     freed
 }

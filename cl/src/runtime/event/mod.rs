@@ -97,6 +97,13 @@ impl EventState {
         self.first_part.get().map_or(self.raw(), |first| first.raw())
     }
 
+    /// Makes this event stand for a command that began with `first`.
+    pub(crate) fn note_first_part(&self, first: &Arc<Self>) {
+        if self.queue().is_some_and(|queue| queue.is_timed()) {
+            _ = self.first_part.set(Arc::clone(first.first_part.get().unwrap_or(first)));
+        }
+    }
+
     pub(crate) fn queue(&self) -> Option<&Arc<QueueState>> {
         match &self.origin {
             Origin::Ours(queue, _) | Origin::Foreign(queue) => Some(queue),

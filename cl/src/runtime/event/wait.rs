@@ -60,10 +60,12 @@ impl EventState {
         if self.must_be_polled() { self.wait_until(None).map(drop) } else { self.prove() }
     }
 
-    /// Like [`wait`](Self::wait), but even after an error the driver is done with the command.
+    /// Like [`wait`](Self::wait), but even after an error nothing uses the command's memory.
     pub(crate) fn wait_or_drain(self: &Arc<Self>) -> Result<()> {
         // A call that is not logged counts as proven along with any later command.
         self.wait().and_then(|()| self.wait_for_own_command()).inspect_err(|_| {
+            // A command can fail before the copy that it waits for has ended.
+            self.queue().inspect(|queue| queue.copier.wait());
             if self.wait_for_own_command().is_err() && self.progress() != FAILED {
                 self.queue().inspect(|queue| queue.drain());
             }

@@ -9,6 +9,7 @@
 //! Other code that would wait without being asked to asks [`InFlight::no_user_event_is_open`] first,
 //! and a drop asks [`InFlight::all_work_ends`].
 
+mod gate;
 mod user_events;
 mod work;
 
@@ -21,6 +22,7 @@ use std::{
 };
 
 pub(crate) use self::{
+    gate::Gate,
     user_events::{UserEventDependency, UserEventState},
     work::Work,
 };
@@ -39,6 +41,7 @@ const SMALLEST_COUNT: usize = 1 << 20;
 
 pub(crate) struct InFlight {
     user_events: UserEvents,
+    gates: UserEvents,
     retained: Mutex<Retained>,
     most_bytes: usize,
     uncounted_bytes: AtomicUsize,
@@ -75,6 +78,7 @@ impl InFlight {
         };
         Self {
             user_events: UserEvents::default(),
+            gates: UserEvents::default(),
             retained: Mutex::default(),
             most_bytes: devices.iter().map(share).min().unwrap_or(MOST_BYTES),
             uncounted_bytes: AtomicUsize::new(0),
@@ -90,9 +94,18 @@ impl InFlight {
     pub(crate) fn release(&self, release: impl FnOnce() + Send + 'static) {
         if process::has_lost_threads() {
             std::mem::forget(release);
-        } else if self.no_user_event_is_open() && !self.any_overdue.load(Relaxed) {
+        } else if !self.gates.any_open()
+            && self.no_user_event_is_open()
+            && !self.any_overdue.load(Relaxed)
+        {
             release();
-        } else if let Some(release) = self.user_events.defer(Box::new(release), true) {
+        } else if let Some(release) = self.gates.defer(Box::new(release), true) {
+            self.release_past_user_events(release);
+        }
+    }
+
+    fn release_past_user_events(&self, release: Box<dyn FnOnce() + Send>) {
+        if let Some(release) = self.user_events.defer(release, true) {
             self.run_releases(vec![release]);
         }
     }

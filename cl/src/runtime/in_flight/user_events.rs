@@ -20,7 +20,7 @@ use crate::{
     base::{Error, ErrorCode, ErrorKind, Mutex, Result, sys},
     device::Quirk,
     driver::{self, Reference, process},
-    runtime::{ContextOwner, EventState, Origin, QueueState, watcher},
+    runtime::{ContextOwner, ContextState, EventState, Origin, QueueState, watcher},
 };
 
 type Action = Box<dyn FnOnce() + Send>;
@@ -44,11 +44,11 @@ struct Lists {
     deferred: VecDeque<Deferred>,
 }
 
-struct Deferred {
+pub(super) struct Deferred {
     /// It is due once no user event up to this number is open.
     after: u64,
     is_release: bool,
-    action: Action,
+    pub(super) action: Action,
 }
 
 impl UserEvents {
@@ -73,7 +73,7 @@ impl UserEvents {
     }
 
     #[inline]
-    fn open(&self) -> u64 {
+    pub(super) fn open(&self) -> u64 {
         let lists = &mut *self.lists.lock();
         lists.newest += 1;
         lists.open.push_back(lists.newest);
@@ -81,18 +81,36 @@ impl UserEvents {
         lists.newest
     }
 
-    /// Returns what has become due.
+    /// Tells whether anything is due now.
     #[inline]
-    fn close(&self, number: u64) -> Vec<Deferred> {
+    pub(super) fn close(&self, number: u64) -> bool {
         let mut lists = self.lists.lock();
         if let Ok(index) = lists.open.binary_search(&number) {
             lists.open.remove(index);
         }
-        let oldest = lists.open.front().copied();
-        self.oldest_open.store(oldest.unwrap_or(0), Ordering::Release);
-        let due = lists.deferred.partition_point(|one| one.after < oldest.unwrap_or(u64::MAX));
+        self.oldest_open.store(lists.open.front().copied().unwrap_or(0), Ordering::Release);
+        lists.due() > 0
+    }
+
+    pub(super) fn take_due(&self) -> Vec<Deferred> {
+        let mut lists = self.lists.lock();
+        let due = lists.due();
         lists.deferred.drain(..due).collect()
     }
+}
+
+impl Lists {
+    fn due(&self) -> usize {
+        let oldest = self.open.front().copied().unwrap_or(u64::MAX);
+        self.deferred.partition_point(|one| one.after < oldest)
+    }
+}
+
+#[inline]
+pub(super) fn new_user_event(context: &Arc<ContextState>) -> Result<Arc<EventState>> {
+    // SAFETY: the context is valid, and the new event's one reference is ours.
+    let reference = unsafe { Reference::adopt(driver::create_user_event(context.raw())?) };
+    Ok(EventState::new(reference, Origin::host(context)))
 }
 
 impl InFlight {
@@ -154,9 +172,7 @@ impl UserEventState {
             let message = format!("user events hang {}", context.devices[0].label());
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        // SAFETY: the context is valid, and the new event's one reference is ours.
-        let reference = unsafe { Reference::adopt(driver::create_user_event(context.raw())?) };
-        let event = EventState::new(reference, Origin::host(context));
+        let event = new_user_event(context)?;
         Ok(Self { event, context: Arc::clone(context), number: OnceLock::new(), ended: false })
     }
 
@@ -210,7 +226,8 @@ impl Drop for UserEventState {
             return;
         };
         let (in_flight, mut releases) = (&self.context.in_flight, vec![]);
-        for Deferred { is_release, action, .. } in in_flight.user_events.close(number) {
+        in_flight.user_events.close(number);
+        for Deferred { is_release, action, .. } in in_flight.user_events.take_due() {
             if is_release { releases.push(action) } else { action() }
         }
         in_flight.run_releases(releases);

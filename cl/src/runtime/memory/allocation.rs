@@ -9,14 +9,17 @@ use std::{
 };
 
 use super::{
-    Address, Role, Span, byte_size, pool::PooledBuffer, record::Record, rounded,
+    Address, Role, Span, byte_size,
+    pool::{PoolKey, PooledBuffer},
+    record::Record,
+    rounded,
     sub_buffer::SubBuffers,
 };
 use crate::{
     base::{Error, ErrorKind, Mutex, Result, rank, sync::unique_id, sys},
     device::Device,
     driver::{Raw, process},
-    runtime::{ContextOwner, ContextState, Owned},
+    runtime::{ContextOwner, ContextState, Owned, QueueState},
 };
 
 /// What buffers, images, pipes, SVM, USM and pinned memory are made of.
@@ -48,7 +51,7 @@ pub(crate) enum Backing {
     /// It is released. The driver keeps an object until its commands have ended.
     Object(Owned<sys::_cl_mem>),
     /// It goes to the pool. The driver's buffer has `capacity` bytes, which may be more than ours.
-    Pooled { object: Owned<sys::_cl_mem>, capacity: usize },
+    Pooled { object: Owned<sys::_cl_mem>, capacity: usize, key: PoolKey },
     /// The value is dropped once the commands that use the memory have ended.
     Deferred(Box<dyn Send + Sync>),
     /// An object over another allocation. That is not `Deferred`, since it holds the context's
@@ -97,10 +100,15 @@ impl Allocation {
 
     /// The first `bytes` of a buffer that goes to the pool when it is dropped.
     pub(super) fn pooled(context: &Arc<ContextOwner>, buffer: PooledBuffer, bytes: usize) -> Self {
-        let PooledBuffer { object, capacity, flags, id, record } = buffer;
+        let PooledBuffer { object, capacity, key, id, record } = buffer;
         let address = Address::Object(Raw(object.raw()), 0);
-        let mut this =
-            Self::new(context, address, bytes, flags, Backing::Pooled { object, capacity });
+        let mut this = Self::new(
+            context,
+            address,
+            bytes,
+            key.flags,
+            Backing::Pooled { object, capacity, key },
+        );
         (this.id, this.record) = (id, Mutex::new(record));
         this
     }
@@ -146,7 +154,7 @@ impl Allocation {
     #[inline]
     pub(crate) fn expose(&self) {
         if !self.exposed.swap(true, Ordering::Relaxed)
-            && let Some(Backing::Pooled { object, capacity }) = &self.backing
+            && let Some(Backing::Pooled { object, capacity, .. }) = &self.backing
             && *capacity > self.bytes
         {
             rounded::remember_size(object, self.bytes);
@@ -174,6 +182,11 @@ impl Allocation {
         std::mem::swap(&mut *self.record.lock(), &mut *other.record.lock());
     }
 
+    /// Gives new memory to `queue`, once the commands that filled it are proven.
+    pub(crate) fn pass_to(&self, queue: &Arc<QueueState>) {
+        self.record.lock().prepare_reuse(queue);
+    }
+
     /// Whether the host can view this memory while kernels use it.
     pub(crate) fn has_atomics(&self) -> bool {
         self.flags & sys::CL_MEM_SVM_ATOMICS != 0
@@ -196,9 +209,8 @@ impl Drop for Allocation {
             is_reusable = false;
         }
         match backing {
-            Backing::Pooled { object, capacity } if is_reusable => {
-                let (flags, id) = (self.flags, self.id);
-                context.pool.put(PooledBuffer { object, capacity, flags, id, record });
+            Backing::Pooled { object, capacity, key } if is_reusable => {
+                context.pool.put(PooledBuffer { object, capacity, key, id: self.id, record });
             }
             Backing::Pooled { object, .. } | Backing::Object(object) => {
                 drop(object);

@@ -45,7 +45,7 @@ impl HostBlock {
         Ok(Self { pointer: Raw(pointer), source: Source::Heap(layout) })
     }
 
-    /// Memory that a discrete device reaches directly. Nothing else is enqueued on `queue`.
+    /// Memory that a discrete device reaches directly. The user enqueues nothing on `queue`.
     pub(crate) fn pinned(queue: Arc<QueueState>, bytes: usize) -> Result<Self> {
         let block = Self::mapped(Arc::clone(&queue), bytes.max(1))?;
         if block.pointer().addr().is_multiple_of(PAGE) {

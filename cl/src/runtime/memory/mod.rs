@@ -23,7 +23,7 @@ pub(crate) use self::{
     mapping::Mapping,
     mark::{Mark, ViewKind},
     other_api::OtherApi,
-    pool::Pool,
+    pool::{Pool, PoolKey},
     rounded::requested_size,
     span::{Span, byte_size},
     staging::{Lease, Staging},

@@ -1,24 +1,35 @@
-//! Dropped buffers, kept for the next one of a similar size.
+//! Dropped buffers and images, kept for the next one of a similar size.
 //!
 //! A buffer is made with exactly the size asked for, unless the pool holds one of the same size
 //! class that is too small. Then the sizes evidently vary, and it gets the largest of its class.
+//! Here an image counts as a buffer that serves only its own shape and format.
 
 use std::{collections::VecDeque, sync::Arc};
 
 use super::{Allocation, record::Record};
 use crate::{
-    base::{Mutex, Result, rank, settings, sync::unique_id, sys},
+    base::{
+        Mutex, Result, enums::MemObjectType, rank, records::ImageFormat, settings, sync::unique_id,
+        sys,
+    },
     device::{Device, Quirk},
     runtime::{Owned, QueueOwner, QueueState},
 };
 
 const MOST_BUFFERS: usize = 64;
 
+/// What a buffer must have in common with a request, beside its size.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct PoolKey {
+    pub(crate) flags: sys::cl_mem_flags,
+    pub(crate) image: Option<(MemObjectType, [usize; 3], ImageFormat)>,
+}
+
 /// A buffer without an owner. Its record orders the next owner's commands after the last one's.
 pub(super) struct PooledBuffer {
     pub(super) object: Owned<sys::_cl_mem>,
     pub(super) capacity: usize,
-    pub(super) flags: sys::cl_mem_flags,
+    pub(super) key: PoolKey,
     pub(super) id: u64,
     pub(super) record: Record,
 }
@@ -44,6 +55,10 @@ struct PoolState {
 impl PoolState {
     fn room(&self) -> usize {
         self.limit.min(self.total_limit.saturating_sub(self.live_bytes))
+    }
+
+    fn remove(&mut self, index: Option<usize>) -> Option<PooledBuffer> {
+        self.buffers.remove(index?).inspect(|buffer| self.pooled_bytes -= buffer.capacity)
     }
 }
 
@@ -85,10 +100,10 @@ impl Pool {
         &self,
         queue: &QueueOwner,
         bytes: usize,
-        flags: sys::cl_mem_flags,
+        key: PoolKey,
         create: &dyn Fn(usize) -> Result<Owned<sys::_cl_mem>>,
     ) -> Result<Allocation> {
-        let buffer = match self.take(queue, bytes, flags) {
+        let buffer = match self.take(queue, bytes, key) {
             Lookup::Found(buffer) => buffer,
             Lookup::Missing { capacity } => {
                 let (object, capacity) = match create(capacity) {
@@ -97,32 +112,43 @@ impl Pool {
                     }
                     object => (object?, capacity),
                 };
-                PooledBuffer { object, capacity, flags, id: unique_id(), record: Record::default() }
+                PooledBuffer { object, capacity, key, id: unique_id(), record: Record::default() }
             }
         };
         Ok(Allocation::pooled(&queue.context, buffer, bytes))
     }
 
-    fn take(&self, queue: &Arc<QueueState>, bytes: usize, flags: sys::cl_mem_flags) -> Lookup {
+    fn take(&self, queue: &Arc<QueueState>, bytes: usize, key: PoolKey) -> Lookup {
         let class = self.size_class(bytes);
-        let is_similar = |buffer: &PooledBuffer| {
-            buffer.flags == flags && self.size_class(buffer.capacity) == class
-        };
+        let is_similar =
+            |buffer: &PooledBuffer| buffer.key == key && self.size_class(buffer.capacity) == class;
         // On an out-of-order queue, the last owner's command could be waiting for the host.
         let may_reuse = queue.in_order || queue.context().in_flight.no_user_event_is_open();
-        let state = &mut *self.state.lock();
+        let mut state = self.state.lock();
         let newest = state.buffers.iter_mut().rposition(|buffer| {
             may_reuse
                 && is_similar(buffer)
                 && buffer.capacity >= bytes
                 && buffer.record.prepare_reuse(queue)
         });
-        if let Some(buffer) = newest.and_then(|index| state.buffers.remove(index)) {
-            state.pooled_bytes -= buffer.capacity;
+        if let Some(buffer) = state.remove(newest) {
             return Lookup::Found(buffer);
         }
         let sizes_vary =
             state.buffers.iter().any(|buffer| is_similar(buffer) && buffer.capacity < bytes);
+        // Only a marker can tell when another queue is done with a buffer, and that takes other locks.
+        let fits =
+            |buffer: &PooledBuffer| may_reuse && is_similar(buffer) && buffer.capacity >= bytes;
+        let oldest = state.buffers.iter().position(fits);
+        let candidate = state.remove(oldest);
+        drop(state);
+        if let Some(mut buffer) = candidate {
+            if buffer.record.work(queue.context(), true).has_ended() {
+                buffer.record = Record::default();
+                return Lookup::Found(buffer);
+            }
+            self.put(buffer);
+        }
         Lookup::Missing { capacity: if sizes_vary { class } else { bytes } }
     }
 
@@ -195,9 +221,8 @@ impl Pool {
         let (mut evicted, most) =
             (Vec::from_iter(new), if state.limit == 0 { 0 } else { MOST_BUFFERS });
         while (state.pooled_bytes > state.room() || state.buffers.len() > most)
-            && let Some(oldest) = state.buffers.pop_front()
+            && let Some(oldest) = state.remove(Some(0))
         {
-            state.pooled_bytes -= oldest.capacity;
             evicted.push(oldest);
         }
         drop(state);

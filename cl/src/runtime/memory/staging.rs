@@ -5,6 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use super::HostBlock;
 use crate::{
     base::{Mutex, Result, rank},
+    device::Device,
     runtime::{ContextState, EventState, QueueState, Work},
 };
 
@@ -14,8 +15,8 @@ const CLASSES: [(usize, usize); 4] = [(4 << 10, 256), (64 << 10, 48), (1 << 20, 
 #[derive(Default)]
 pub(crate) struct Staging {
     classes: [Mutex<Class, { rank::POOL }>; CLASSES.len()],
-    /// Pinning takes a map, which must not wait behind the user's commands.
-    pinning_queue: Mutex<Option<Arc<QueueState>>, { rank::POOL }>,
+    /// For each device that has needed one.
+    side_queues: Mutex<Vec<Arc<QueueState>>, { rank::POOL }>,
 }
 
 #[derive(Default)]
@@ -30,7 +31,7 @@ struct Class {
 pub(crate) struct Lease<'a> {
     block: Option<HostBlock>,
     class: &'a Mutex<Class, { rank::POOL }>,
-    /// The latest command that uses the block.
+    /// The latest command or copy that uses the block.
     pub(crate) busy_until: Option<Arc<EventState>>,
 }
 
@@ -40,20 +41,37 @@ impl Staging {
         let Some(device) = context.devices.iter().find(|device| device.features().discrete) else {
             return HostBlock::on_heap(bytes);
         };
-        let mut slot = self.pinning_queue.lock();
-        let queue = match &*slot {
-            Some(queue) => Arc::clone(queue),
-            None => Arc::clone(slot.insert(QueueState::create(context, device, 0, &[])?)),
-        };
-        drop(slot);
-        HostBlock::pinned(queue, bytes)
+        HostBlock::pinned(self.side_queue(context, device)?, bytes)
+    }
+
+    /// A queue of ours, for maps and writes that must not wait behind the user's commands.
+    pub(crate) fn side_queue(
+        &self,
+        context: &Arc<ContextState>,
+        device: &Device,
+    ) -> Result<Arc<QueueState>> {
+        let mut queues = self.side_queues.lock();
+        if let Some(queue) = queues.iter().find(|queue| queue.device == *device) {
+            return Ok(Arc::clone(queue));
+        }
+        QueueState::create(context, device, 0, &[]).inspect(|queue| queues.push(Arc::clone(queue)))
+    }
+
+    /// Whether [`lease`](Self::lease) would now give a block that is not busy.
+    pub(crate) fn has_idle_block(&self, bytes: usize) -> bool {
+        let Some(index) = class_of(bytes) else { return false };
+        let class = self.classes[index].lock();
+        class.blocks < CLASSES[index].1
+            || class.available.front().is_some_and(|(_, busy)| {
+                busy.as_ref().is_none_or(|busy| busy.try_prove().unwrap_or(false))
+            })
     }
 
     /// A block of at least `bytes`, unless getting one would mean waiting for another queue.
     ///
     /// It may still be busy with an earlier transfer on `queue`.
     pub(crate) fn lease(&self, queue: &Arc<QueueState>, bytes: usize) -> Option<Lease<'_>> {
-        let index = CLASSES.iter().position(|&(size, _)| bytes <= size)?;
+        let index = class_of(bytes)?;
         let (class, (bytes, most)) = (&self.classes[index], CLASSES[index]);
         let lease = |(block, busy): (_, Option<Arc<EventState>>)| Lease {
             block: Some(block),
@@ -103,16 +121,13 @@ impl Staging {
     }
 }
 
+fn class_of(bytes: usize) -> Option<usize> {
+    CLASSES.iter().position(|&(size, _)| bytes <= size)
+}
+
 impl Lease<'_> {
     pub(crate) fn pointer(&self) -> *mut u8 {
         self.block.as_ref().map_or(std::ptr::null_mut(), HostBlock::pointer)
-    }
-
-    /// Waits until the host may touch the block.
-    pub(crate) fn wait(&mut self) -> Result<()> {
-        self.busy_until.as_ref().map_or(Ok(()), EventState::wait)?;
-        self.busy_until = None;
-        Ok(())
     }
 }
 

@@ -4,6 +4,7 @@
 //! [`QueueState::enqueue`] makes the driver call, and notes it in the queue's log.
 
 mod backlog;
+mod copier;
 mod enqueue;
 mod log;
 mod owner;

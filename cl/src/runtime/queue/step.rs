@@ -1,8 +1,8 @@
 //! The single driver calls that recordable commands come down to.
 
 use crate::{
-    base::{NdRange, Result, sys},
-    device::Support,
+    base::{NdRange, Placed, Result, sys},
+    device::{Device, Quirk, Support},
     driver::{self, Enqueue, Raw},
     runtime::Address,
 };
@@ -67,6 +67,20 @@ pub(crate) struct BufferOrigin {
     pub(crate) origin: [usize; 3],
     pub(crate) row_pitch: usize,
     pub(crate) slice_pitch: usize,
+}
+
+impl BufferOrigin {
+    pub(crate) fn new(buffer: Raw<sys::_cl_mem>, placed: Placed, device: &Device) -> Self {
+        let Placed { offset: at, region, row_pitch, slice_pitch } = placed;
+        let origin = match region {
+            // Only for that quirk: other drivers see overlaps between flat origins that are apart.
+            _ if device.has(Quirk::WANTS_FLAT_ORIGINS) => [at, 0, 0],
+            [_, 1, 1] => [at, 0, 0],
+            [_, _, 1] => [at % row_pitch, at / row_pitch, 0],
+            _ => [at % row_pitch, at % slice_pitch / row_pitch, at / slice_pitch],
+        };
+        Self { buffer, origin, row_pitch, slice_pitch }
+    }
 }
 
 /// Where a box starts in an image.

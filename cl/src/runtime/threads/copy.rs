@@ -1,7 +1,6 @@
 //! A large `memcpy`, shared among a few threads. One core cannot keep a PCIe link busy.
 
 use std::{
-    ptr,
     sync::{
         Arc, Condvar, LazyLock,
         atomic::{AtomicU64, AtomicUsize, Ordering},
@@ -11,7 +10,10 @@ use std::{
 };
 
 use super::IDLE_TIMEOUT;
-use crate::{base::Mutex, driver::Raw};
+use crate::{
+    base::{Mutex, Placed},
+    driver::Raw,
+};
 
 const SMALLEST_PIECE: usize = 128 << 10;
 /// A huge page. For much more, `memcpy` turns to a method that is slow at some alignments.
@@ -34,26 +36,48 @@ static WORKERS: Mutex<Workers> = Mutex::new(Workers { job: None, count: 0 });
 static POSTED: Condvar = Condvar::new();
 static JOBS_POSTED: AtomicU64 = AtomicU64::new(0);
 
+/// A box of bytes in the host's memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct HostBox {
+    pub(crate) base: Raw<u8>,
+    pub(crate) placed: Placed,
+}
+
+impl HostBox {
+    pub(crate) fn packed(start: *const u8, region: [usize; 3]) -> Self {
+        Self { base: Raw(start.cast_mut()), placed: Placed::packed(region) }
+    }
+
+    pub(crate) fn start(self) -> *mut u8 {
+        self.base.0.wrapping_add(self.placed.offset)
+    }
+}
+
 struct Job {
-    from: Raw<u8>,
-    to: Raw<u8>,
+    from: HostBox,
+    to: HostBox,
     bytes: usize,
     piece: usize,
     claimed: AtomicUsize,
     copied: AtomicUsize,
 }
 
-/// Copies `bytes` bytes. The caller takes part, so it never waits for a thread to start or wake.
+/// Copies between two boxes of one size. The caller takes part, so it never waits for a thread to
+/// start or wake.
 ///
 /// # Safety
-/// As for [`ptr::copy_nonoverlapping`].
-pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize) {
+/// `from` can be read, `to` can be written, and they do not overlap.
+pub(crate) unsafe fn copy(mut from: HostBox, mut to: HostBox) {
+    let bytes = to.placed.bytes();
+    if from.placed.extent() == bytes && to.placed.extent() == bytes {
+        from = HostBox::packed(from.start(), [bytes, 1, 1]);
+        to = HostBox::packed(to.start(), [bytes, 1, 1]);
+    }
     if bytes < 4 * SMALLEST_PIECE || *THREADS == 1 {
         // SAFETY: the caller's promises.
-        return unsafe { ptr::copy_nonoverlapping(from, to, bytes) };
+        return unsafe { copy_range(from, to, 0, bytes) };
     }
     let piece = bytes.div_ceil(*THREADS).next_multiple_of(SMALLEST_PIECE).min(LARGEST_PIECE);
-    let (from, to) = (Raw(from.cast_mut()), Raw(to));
     let job = Arc::new(Job { from, to, bytes, piece, claimed: 0.into(), copied: 0.into() });
 
     let mut workers = WORKERS.lock();
@@ -77,7 +101,7 @@ impl Job {
         loop {
             // Pieces start at multiples of their size, so that two threads rarely fault on one page.
             let (lead, claimed) = (
-                self.to.0.addr() % self.piece,
+                self.to.start().addr() % self.piece,
                 self.claimed.fetch_add(self.piece, Ordering::Relaxed),
             );
             let offset = claimed.saturating_sub(lead);
@@ -87,11 +111,27 @@ impl Job {
             let bytes = (claimed + self.piece - lead).min(self.bytes) - offset;
             // SAFETY: the piece is in bounds and ours alone, and `copy` does not return before
             // it has been counted.
-            unsafe {
-                self.to.0.add(offset).copy_from_nonoverlapping(self.from.0.add(offset), bytes)
-            };
+            unsafe { copy_range(self.from, self.to, offset, bytes) };
             self.copied.fetch_add(bytes, Ordering::Release);
         }
+    }
+}
+
+/// Copies `bytes` bytes from `offset`, which both count as if the boxes had no gaps.
+///
+/// # Safety
+/// As for [`copy`], and the range is inside the boxes.
+unsafe fn copy_range(from: HostBox, to: HostBox, offset: usize, mut bytes: usize) {
+    let width = to.placed.region[0];
+    let (mut row, mut column) = (offset / width, offset % width);
+    while bytes > 0 {
+        let run = bytes.min(width - column);
+        // SAFETY: the caller's promises.
+        unsafe {
+            let source = from.base.0.add(from.placed.row(row) + column);
+            to.base.0.add(to.placed.row(row) + column).copy_from_nonoverlapping(source, run);
+        }
+        (row, column, bytes) = (row + 1, 0, bytes - run);
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
 };
 
 pub(crate) use closures::run;
-pub(crate) use copy::copy;
+pub(crate) use copy::{HostBox, copy};
 
 /// How long an idle thread stays for more work.
 pub(crate) const IDLE_TIMEOUT: Duration = Duration::from_millis(500);

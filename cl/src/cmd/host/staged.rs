@@ -1,0 +1,192 @@
+//! Transfers through our own host memory.
+//!
+//! A small write is copied there, so it need not wait for the commands before it. On a discrete
+//! device, ordinary memory goes in chunks through pinned blocks, with our copies overlapping the
+//! device's. If the call must not block, all chunks are enqueued at once, and wait for the copies.
+
+use std::sync::Arc;
+
+use super::{
+    kinds::Lifetime,
+    transfer::{HostTransfer, Place},
+};
+use crate::{
+    base::{Result, sys},
+    driver,
+    runtime::{EventState, Label, Lease, QueueOwner, QueueState, Submission, threads::HostBox},
+};
+
+/// Up to here, copying a write costs less than waiting for it.
+const SMALL_WRITE: usize = 16 << 10;
+/// Below this the driver's own staging is as fast, so ours only helps when the queue is busy.
+const LARGE_WRITE: usize = 2 << 20;
+/// Below this, a read that does not block gains less than it costs to wake our thread.
+const LARGE_READ: usize = 256 << 10;
+const SMALLEST_CHUNK: usize = 256 << 10;
+const CHUNKS_IN_FLIGHT: usize = 3;
+
+/// Whether a write of `bytes` from a slice would now be copied aside, and wait for nothing.
+pub(crate) fn write_is_copied_aside(queue: &QueueOwner, bytes: usize) -> bool {
+    let most = if queue.device.features().discrete { SMALLEST_CHUNK } else { SMALL_WRITE };
+    bytes <= most && queue.context.staging.has_idle_block(bytes)
+}
+
+fn is_faster(queue: &QueueState, transfer: &HostTransfer<'_>) -> bool {
+    let (bytes, allocation) = (transfer.bytes(), transfer.device.allocation());
+    let crosses_a_bus = queue.device.features().discrete
+        && !allocation.host_visible
+        && allocation.flags & (sys::CL_MEM_USE_HOST_PTR | sys::CL_MEM_ALLOC_HOST_PTR) == 0;
+    match (transfer.device.writes, transfer.blocks()) {
+        (true, true) if bytes <= SMALL_WRITE => true,
+        (true, true) => crosses_a_bus && (bytes >= LARGE_WRITE || !queue.log.is_idle()),
+        (false, false) => crosses_a_bus && bytes >= LARGE_READ,
+        _ => crosses_a_bus,
+    }
+}
+
+/// A ring of staging blocks. A transfer is cut into chunks, which use the blocks in turn.
+pub(super) struct Ring<'q> {
+    blocks: Vec<Lease<'q>>,
+    /// The size of a whole chunk: a part of one row, rows of one slice, or slices.
+    chunk: [usize; 3],
+    /// How many chunks there are along each axis.
+    counts: [usize; 3],
+}
+
+impl<'q> Ring<'q> {
+    /// `None` where the transfer goes another way.
+    pub(super) fn lease(queue: &'q Arc<QueueOwner>, transfer: &HostTransfer<'_>) -> Option<Self> {
+        if !is_faster(queue, transfer) || !transfer.may_copy(queue) {
+            return None;
+        }
+        let (total, [width, rows, slices]) = (transfer.bytes(), transfer.host.placed.region);
+        // Large blocks take milliseconds to pin, which only a large transfer earns back.
+        let most =
+            if total >= 64 << 20 { 8 << 20 } else { (total / 4).clamp(SMALLEST_CHUNK, 1 << 20) };
+        let unit =
+            if let Place::Image { pixel_size, .. } = transfer.place { pixel_size } else { 1 };
+        let chunk = [
+            width.min(most - most % unit),
+            (most / width).clamp(1, rows),
+            (most / (width * rows)).clamp(1, slices),
+        ];
+        let counts = [width.div_ceil(chunk[0]), rows.div_ceil(chunk[1]), slices.div_ceil(chunk[2])];
+        let mut ring = Self { blocks: Vec::new(), chunk, counts };
+        while ring.blocks.len() < ring.chunks().min(CHUNKS_IN_FLIGHT)
+            && let Some(block) = queue.context.staging.lease(queue, chunk[0] * chunk[1] * chunk[2])
+        {
+            ring.blocks.push(block);
+        }
+        (!ring.blocks.is_empty()).then_some(ring)
+    }
+
+    fn chunks(&self) -> usize {
+        self.counts[0] * self.counts[1] * self.counts[2]
+    }
+
+    /// A chunk of `whole`, and its block.
+    fn chunk<'a>(
+        &mut self,
+        whole: &HostTransfer<'a>,
+        index: usize,
+    ) -> (HostTransfer<'a>, &mut Lease<'q>) {
+        let (mut origin, mut region, mut rest) = ([0; 3], [0; 3], index);
+        for axis in 0..3 {
+            origin[axis] = rest % self.counts[axis] * self.chunk[axis];
+            region[axis] = self.chunk[axis].min(whole.host.placed.region[axis] - origin[axis]);
+            rest /= self.counts[axis];
+        }
+        let turn = index % self.blocks.len();
+        (whole.part(origin, region), &mut self.blocks[turn])
+    }
+}
+
+pub(super) fn transfer<'q>(
+    submission: &mut Submission<'q>,
+    whole: &HostTransfer<'_>,
+    ring: Ring<'q>,
+) -> Result<()> {
+    let queue = submission.queue();
+    let mut chunks = Chunks { submission, whole, ring, first: None };
+    let outcome = if whole.device.writes { chunks.write() } else { chunks.read() };
+    if outcome.is_err() && !whole.blocks() {
+        // The caller takes its memory back.
+        queue.copier.wait();
+    }
+    outcome
+}
+
+/// A staged transfer while it is being enqueued.
+struct Chunks<'t, 'q> {
+    submission: &'t mut Submission<'q>,
+    whole: &'t HostTransfer<'t>,
+    ring: Ring<'q>,
+    /// The first chunk's event, which has the time of the start.
+    first: Option<Arc<EventState>>,
+}
+
+impl Chunks<'_, '_> {
+    fn write(&mut self) -> Result<()> {
+        (0..self.ring.chunks()).try_for_each(|index| {
+            self.copy(index)?;
+            self.enqueue(index)
+        })
+    }
+
+    fn read(&mut self) -> Result<()> {
+        let (count, ahead) = (self.ring.chunks(), self.ring.blocks.len());
+        for index in 0..count + ahead {
+            if index >= ahead {
+                self.copy(index - ahead)?;
+            }
+            if index < count {
+                self.enqueue(index)?;
+            }
+        }
+        // The command ends with its last copy.
+        let Some(copied) = self.ring.chunk(self.whole, count - 1).1.busy_until.clone() else {
+            return Ok(());
+        };
+        self.submission.wait_for(copied);
+        // SAFETY: a submission passes a valid queue and wait list.
+        self.submission.step(&mut [], Label::UNTRACED, &mut |at| unsafe {
+            driver::enqueue_marker_with_wait_list(at)
+        })?;
+        let end = self.submission.event()?;
+        self.first.iter().for_each(|first| end.note_first_part(first));
+        // The queue's next transfer can wait for an event of that queue.
+        self.ring.blocks.iter_mut().for_each(|block| block.busy_until = Some(Arc::clone(&end)));
+        end.flush()
+    }
+
+    /// Copies a chunk between the host's memory and its block, once that block is ready.
+    fn copy(&mut self, index: usize) -> Result<()> {
+        let (chunk, block) = self.ring.chunk(self.whole, index);
+        let staged = HostBox::packed(block.pointer(), chunk.host.placed.region);
+        // SAFETY: the block is large enough, and stays busy until the copy has ended.
+        block.busy_until =
+            unsafe { chunk.copy(self.submission.queue(), block.busy_until.clone(), staged) }?;
+        Ok(())
+    }
+
+    /// Has the driver move a chunk between the device and its block, once that block is ready.
+    fn enqueue(&mut self, index: usize) -> Result<()> {
+        let is_last = index + 1 == self.ring.chunks();
+        let label = if is_last { self.whole.label() } else { Label::UNTRACED };
+        let (chunk, block) = self.ring.chunk(self.whole, index);
+        let host = HostBox::packed(block.pointer(), chunk.host.placed.region);
+        let staged = HostTransfer { host, lifetime: Lifetime::UntilEvent, ..chunk };
+        staged.direct(self.submission, block.busy_until.clone(), label)?;
+        let event = block.busy_until.insert(self.submission.event()?);
+        match &self.first {
+            Some(first) if is_last => event.note_first_part(first),
+            Some(_) => {}
+            None => self.first = Some(Arc::clone(event)),
+        }
+        if chunk.device.writes && self.whole.bytes() <= SMALL_WRITE {
+            Ok(())
+        } else {
+            event.flush()
+        }
+    }
+}

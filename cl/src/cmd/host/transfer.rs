@@ -1,0 +1,267 @@
+//! One transfer between the host and a buffer, a rect, an image, SVM or USM, and the choice of its way.
+
+use std::{ffi::c_void, sync::Arc};
+
+use super::{
+    in_place,
+    kinds::{HostMemory, Lifetime},
+    staged,
+};
+use crate::{
+    base::{ErrorCode, Placed, Result, sys},
+    device::Quirk,
+    driver::{self, Enqueue, Raw},
+    runtime::{
+        Address, BufferOrigin, CallKind, CallRequest, EventState, ImageOrigin, Label, MemoryUse,
+        QueueState, Submission,
+        threads::{self, HostBox},
+    },
+};
+
+/// Where a transfer's bytes are on the device.
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    Linear(Address),
+    /// A box in a buffer.
+    Rect(Raw<sys::_cl_mem>, Placed),
+    /// In a 1D array, the layers count as rows.
+    Image {
+        start: ImageOrigin,
+        pixel_size: usize,
+        is_1d_array: bool,
+    },
+}
+
+/// A checked transfer that is not empty. Both sides have the size of `host`.
+#[derive(Clone, Copy)]
+pub(crate) struct HostTransfer<'a> {
+    pub(super) device: MemoryUse<'a>,
+    pub(super) place: Place,
+    pub(super) host: HostBox,
+    pub(super) lifetime: Lifetime<'a>,
+}
+
+impl HostMemory<'_> {
+    /// Transfers all of this to or from `device`, which is as long.
+    pub(crate) fn transfer(
+        &self,
+        submission: &mut Submission<'_>,
+        device: MemoryUse<'_>,
+    ) -> Result<()> {
+        if self.bytes == 0 {
+            return Ok(());
+        }
+        let place = Place::Linear(device.span.address());
+        self.transfer_box(submission, Placed::packed([self.bytes, 1, 1]), device, place)
+    }
+
+    /// Transfers a box of this to or from `place`, which is in `device`. Both boxes have been checked.
+    pub(crate) fn transfer_box(
+        &self,
+        submission: &mut Submission<'_>,
+        placed: Placed,
+        device: MemoryUse<'_>,
+        place: Place,
+    ) -> Result<()> {
+        device.allocation().check_host_access(device.writes)?;
+        let (queue, host) = (submission.queue(), HostBox { base: Raw(self.pointer), placed });
+        let transfer = HostTransfer { device, place, host, lifetime: self.lifetime };
+        submission.keep_event();
+        if let Some(ring) = staged::Ring::lease(queue, &transfer) {
+            staged::transfer(submission, &transfer, ring)
+        } else if in_place::is_faster(queue, &transfer) {
+            in_place::transfer(submission, &transfer)
+        } else {
+            transfer.direct(submission, None, transfer.label())
+        }
+    }
+}
+
+impl<'a> HostTransfer<'a> {
+    pub(super) fn bytes(&self) -> usize {
+        self.host.placed.bytes()
+    }
+
+    pub(super) fn blocks(&self) -> bool {
+        matches!(self.lifetime, Lifetime::UntilReturn)
+    }
+
+    /// Whether we may copy the host's bytes ourselves. Unless the call blocks, a thread of ours does
+    /// that, and takes a queue's copies in turn. So none of them may wait for the program.
+    pub(super) fn may_copy(&self, queue: &QueueState) -> bool {
+        let in_flight = &queue.context().in_flight;
+        match self.lifetime {
+            Lifetime::UntilReturn => true,
+            Lifetime::UntilEvent => {
+                in_flight.no_user_event_is_open()
+                    && (queue.in_order || !in_flight.may_ever_wait_for_host())
+                    && !queue.device.has(Quirk::WAITS_RETURN_EARLY)
+                    && !queue.device.has(Quirk::NOT_THREAD_SAFE)
+            }
+            Lifetime::Pinned(_) => false,
+        }
+    }
+
+    pub(super) fn label(&self) -> Label<'static> {
+        let [read, write] = match self.place {
+            Place::Linear(_) => ["read", "write"],
+            Place::Rect(..) => ["read rect", "write rect"],
+            Place::Image { .. } => ["read image", "write image"],
+        };
+        Label::moving(if self.device.writes { write } else { read }, self.bytes())
+    }
+
+    /// The box of `region` at `origin`. It still counts as a use of all the memory, which keeps a
+    /// transfer's parts in order.
+    pub(super) fn part(&self, origin: [usize; 3], region: [usize; 3]) -> Self {
+        let place = match self.place {
+            Place::Linear(address) => Place::Linear(address.add(origin[0])),
+            Place::Rect(buffer, placed) => Place::Rect(buffer, placed.part(origin, region)),
+            Place::Image { mut start, pixel_size, is_1d_array } => {
+                let [x, y, z] = start.origin;
+                start.origin = [x + origin[0] / pixel_size, y + origin[1], z + origin[2]];
+                Place::Image { start, pixel_size, is_1d_array }
+            }
+        };
+        let host = HostBox { placed: self.host.placed.part(origin, region), ..self.host };
+        Self { place, host, ..*self }
+    }
+
+    /// Copies between the host's memory and `other` once `after` has run. Unless that has happened
+    /// when this returns, it gives the copy's event.
+    ///
+    /// # Safety
+    /// From then on `other` is ours, until that event has ended or the queue has been drained.
+    pub(super) unsafe fn copy(
+        &self,
+        queue: &QueueState,
+        after: Option<Arc<EventState>>,
+        other: HostBox,
+    ) -> Result<Option<Arc<EventState>>> {
+        /// A copy of this size takes less time than waking a thread.
+        const QUICK: usize = 256 << 10;
+        let (from, to) = if self.device.writes { (self.host, other) } else { (other, self.host) };
+        if !self.blocks() && (after.is_some() || self.bytes() > QUICK) {
+            // SAFETY: the caller's promise, and the host's memory lives as long.
+            return unsafe { queue.copy_after(after, from, to) }.map(Some);
+        }
+        after.as_ref().map_or(Ok(()), EventState::wait)?;
+        // SAFETY: the caller's promise.
+        unsafe { threads::copy(from, to) };
+        Ok(None)
+    }
+
+    /// Has the driver move the bytes, once `after` has ended.
+    pub(super) fn direct(
+        &self,
+        submission: &mut Submission<'_>,
+        after: Option<Arc<EventState>>,
+        label: Label<'_>,
+    ) -> Result<()> {
+        let (queue, bytes) = (submission.queue(), self.bytes());
+        if matches!(self.place, Place::Linear(_))
+            && let Some([bulk, rest]) = self.device.span.part(0, bytes).split_odd_end(&queue.device)
+            && queue.context.in_flight.no_user_event_is_open()
+        {
+            let (bulk, rest) = ([bulk.bytes, 1, 1], [rest.bytes, 1, 1]);
+            self.part([0; 3], bulk).one_call(submission, after, Label::UNTRACED)?;
+            let first = submission.event()?;
+            let rest = self.part([bulk[0], 0, 0], rest);
+            let enqueued = rest.one_call(submission, Some(Arc::clone(&first)), label);
+            enqueued.inspect_err(|_| _ = first.wait_or_drain())?;
+            return submission.event().map(|last| last.note_first_part(&first));
+        }
+        self.one_call(submission, after, label)
+    }
+
+    fn one_call(
+        &self,
+        submission: &mut Submission<'_>,
+        after: Option<Arc<EventState>>,
+        label: Label<'_>,
+    ) -> Result<()> {
+        let (queue, device) = (submission.queue(), self.device);
+        // Where the driver's waits spin, a transfer of ordinary memory ends milliseconds late unless
+        // its call blocks. So sleep until it can start, and then block. A read on an idle queue blocks
+        // too, since a CPU's driver then copies on this thread and wakes no other.
+        let is_read_on_idle_queue = !device.writes && queue.in_order && queue.log.is_idle();
+        let call_blocks = self.blocks()
+            && (queue.device.has(Quirk::WAIT_SPINS) || is_read_on_idle_queue)
+            && !queue.waits_are_unsafe()
+            && queue.context.in_flight.no_user_event_is_open();
+        if call_blocks {
+            submission.wait_until_ready(&mut [device])?;
+        }
+        let uses: &mut [_] = match self.lifetime {
+            Lifetime::Pinned(span) => &mut [device, MemoryUse::new(span, !device.writes)],
+            _ => &mut [device],
+        };
+        let enqueued = submission.step_of_several_calls(uses, &mut |waits, wants_event| {
+            let waits = &[waits, after.as_slice()].concat();
+            let request =
+                CallRequest { kind: CallKind::Work, waits, wants_event, label: Some(label) };
+            // SAFETY: `lifetime` says how the host's memory is kept alive, and we wait below.
+            queue.enqueue(request, &mut |at| unsafe { self.enqueue(queue, at, call_blocks) })
+        });
+        if !self.blocks() {
+            return enqueued;
+        }
+        // This is how a blocking call reports that an earlier command failed.
+        let failure = Some(ErrorCode::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        enqueued.map_err(|error| {
+            if error.code() == failure { queue.context.poison(error) } else { error }
+        })?;
+        let event = submission.event()?;
+        if call_blocks {
+            event.note_blocking_call();
+        }
+        event.wait_or_drain()
+    }
+
+    /// # Safety
+    /// The host's memory lives until the command has ended.
+    unsafe fn enqueue(&self, queue: &QueueState, at: Enqueue<'_>, blocks: bool) -> Result<()> {
+        let (Placed { region, row_pitch, slice_pitch, .. }, start) =
+            (self.host.placed, self.host.start());
+        let (host, writes): (*mut c_void, _) = (start.cast(), self.device.writes);
+        // SAFETY: each box is inside its memory, and the caller's promise.
+        unsafe {
+            match self.place {
+                Place::Linear(device) => {
+                    let host = Address::Host(Raw(start));
+                    let (from, to) = if writes { (host, device) } else { (device, host) };
+                    from.copy(to, region[0], blocks, queue.support(), at)
+                }
+                Place::Rect(buffer, placed) => {
+                    let BufferOrigin { origin, row_pitch: row, slice_pitch: slice, .. } =
+                        BufferOrigin::new(buffer, placed, &queue.device);
+                    let (buffer, zero, host_row, host_slice) =
+                        (buffer.0, [0; 3], row_pitch, slice_pitch);
+                    let (origin, zero, size) = (origin.as_ptr(), zero.as_ptr(), region.as_ptr());
+                    match writes {
+                        true => driver::enqueue_write_buffer_rect(
+                            at, buffer, blocks, origin, zero, size, row, slice, host_row,
+                            host_slice, host,
+                        ),
+                        false => driver::enqueue_read_buffer_rect(
+                            at, buffer, blocks, origin, zero, size, row, slice, host_row,
+                            host_slice, host,
+                        ),
+                    }
+                }
+                Place::Image { start, pixel_size, .. } => {
+                    let size = [region[0] / pixel_size, region[1], region[2]];
+                    let ((image, origin), size) = (start.raw(), size.as_ptr());
+                    match writes {
+                        true => {
+                            driver::enqueue_write_image(at, image, blocks, origin, size, 0, 0, host)
+                        }
+                        false => {
+                            driver::enqueue_read_image(at, image, blocks, origin, size, 0, 0, host)
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
