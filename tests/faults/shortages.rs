@@ -72,7 +72,8 @@ fn an_image_over_a_buffer_does_not_keep_a_failed_context_alive() {
         let builder = Image::<Rgba<u32>>::builder(&queue, 2);
         let mut image = supported!(builder.over(queue.zeros(2)?));
         shim.fail_command("clEnqueueWriteImage");
-        assert_error(queue.write_image(&mut image, &[[1; 4]; 2]), ErrorKind::CommandFailed, &[]);
+        let written = queue.write_image(&mut image, &[[1; 4]; 2]).and_then(|()| queue.finish());
+        assert_error(written, ErrorKind::CommandFailed, &[]);
         Ok(())
     });
 }

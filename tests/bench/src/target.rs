@@ -18,6 +18,8 @@ pub enum Target {
     TimesRust(f64),
     /// At most 10% slower than the better peer.
     NotBehindPeer,
+    /// At most this many seconds.
+    Within(f64),
     NoAllocation,
     /// Ends within 3% or 50 µs of the driver's own wait.
     Prompt,
@@ -75,6 +77,7 @@ impl<'a> Comparison<'a> {
             Target::TimesPeer(times) => self.peer.is_some_and(|peer| ours * times <= peer),
             Target::TimesRust(times) => self.rust.is_some_and(|rust| ours * times <= rust),
             Target::NotBehindPeer => self.peer.is_some_and(|peer| ours <= peer * 1.1),
+            Target::Within(seconds) => ours <= seconds,
             Target::NoAllocation => self.allocations() == 0.0,
             Target::Prompt => self.c.is_some_and(|c| ours - c <= (c * 0.03).max(50e-6)),
             Target::Asleep => self.cpu_share() < 0.05,
@@ -91,6 +94,7 @@ impl fmt::Display for Target {
             Self::TimesPeer(times) => write!(f, "{times}x peer"),
             Self::TimesRust(times) => write!(f, "{times}x Rust"),
             Self::NotBehindPeer => f.write_str("peer+10%"),
+            Self::Within(seconds) => write!(f, "<={}ms", seconds * 1e3),
             Self::NoAllocation => f.write_str("no allocation"),
             Self::Prompt => f.write_str("C+3%|50us"),
             Self::Asleep => f.write_str("<5% CPU"),

@@ -17,6 +17,8 @@ use crate::{
 };
 
 const MOST_BUFFERS: usize = 64;
+/// How many images stay when none of them was of use. Shapes that vary would else fill the pool.
+const IMAGES_KEPT_AT_A_MISS: usize = 4;
 
 /// What a buffer must have in common with a request, beside its size.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,6 +34,13 @@ pub(super) struct PooledBuffer {
     pub(super) key: PoolKey,
     pub(super) id: u64,
     pub(super) record: Record,
+}
+
+impl PooledBuffer {
+    fn release(mut self) {
+        let context = self.object.context();
+        context.in_flight.count_released(self.capacity, &mut || self.record.work(context, true));
+    }
 }
 
 pub(crate) struct Pool {
@@ -106,6 +115,9 @@ impl Pool {
         let buffer = match self.take(queue, bytes, key) {
             Lookup::Found(buffer) => buffer,
             Lookup::Missing { capacity } => {
+                if key.image.is_some() {
+                    self.release_old_images();
+                }
                 let (object, capacity) = match create(capacity) {
                     Err(error) if error.is_shortage() && capacity > bytes => {
                         (create(bytes)?, bytes)
@@ -156,6 +168,17 @@ impl Pool {
     fn size_class(&self, bytes: usize) -> usize {
         let rounded = bytes.checked_next_multiple_of(1 << (bytes.max(4).ilog2() - 2));
         rounded.filter(|&rounded| rounded <= self.largest_rounded).unwrap_or(bytes)
+    }
+
+    fn release_old_images(&self) {
+        loop {
+            let mut state = self.state.lock();
+            let images = state.buffers.iter().enumerate().filter(|(_, it)| it.key.image.is_some());
+            let old = images.map(|(index, _)| index).nth_back(IMAGES_KEPT_AT_A_MISS);
+            let Some(image) = state.remove(old) else { return };
+            drop(state);
+            image.release();
+        }
     }
 
     pub(super) fn put(&self, buffer: PooledBuffer) {
@@ -226,9 +249,6 @@ impl Pool {
             evicted.push(oldest);
         }
         drop(state);
-        for PooledBuffer { object, capacity, mut record, .. } in evicted {
-            let context = object.context();
-            context.in_flight.count_released(capacity, &mut || record.work(context, true));
-        }
+        evicted.into_iter().for_each(PooledBuffer::release);
     }
 }

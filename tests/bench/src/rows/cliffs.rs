@@ -34,6 +34,10 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
             },
         );
     }
+    runner.row(Row::new("cliff/varying-temporary").target(Target::TimeOfPlain(1.3)), || {
+        let (varying, fixed) = (temporaries(queue, true)?, temporaries(queue, false)?);
+        Ok(vec![Contender::new("cl", varying), Contender::new("plain", fixed)])
+    });
     runner.row(Row::new("cliff/settled-buffer").target(Target::TimeOfPlain(1.05)), || {
         let (settled, plain) = (launches(queue, true)?, launches(queue, false)?);
         Ok(vec![Contender::new("cl", settled), Contender::new("plain", plain)])
@@ -71,6 +75,27 @@ fn launches(queue: &Queue, was_shared: bool) -> Result<impl Work> {
             Ok(unsafe { queue.launch(&add, 64, (&mut x, 1u32, 1u32)) }?)
         })?;
         ensure!(queue.download(&x)? == [launches; 64], "a wrong count");
+        Ok(())
+    })
+}
+
+/// Makes a zeroed temporary of about 20 MB, runs a kernel on it, waits, and drops it.
+fn temporaries(queue: &Queue, sizes_vary: bool) -> Result<impl Work> {
+    let add = queue.context().build(SOURCE)?.kernel("add")?;
+    let mut round = 0;
+    Ok(move |clock: &mut Clock| {
+        let mut step = || -> Result<_> {
+            round += 1;
+            // No size comes twice, and all are within a twentieth of the fixed one.
+            let len = 1024 * if sizes_vary { 4650 + round * 191 % 487 } else { 4893 };
+            let mut x = queue.zeros::<u32>(len)?;
+            // SAFETY: one work-item for each element.
+            unsafe { queue.launch(&add, len, (&mut x, 1u32, 1u32))? };
+            Ok(queue.finish().map(|()| x)?)
+        };
+        clock.time(|_| step().map(drop))?;
+        let x = step()?;
+        ensure!(queue.download(&x.slice(x.len() - 1000..)?)? == [1; 1000], "a wrong count");
         Ok(())
     })
 }

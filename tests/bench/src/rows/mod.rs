@@ -13,6 +13,7 @@ mod pinned;
 pub mod start;
 mod temporary;
 mod transfer;
+mod transfer_cliffs;
 mod wait;
 
 use std::{
@@ -36,6 +37,7 @@ pub fn run(sides: &Sides, runner: &mut Runner) {
         transfer::rows,
         pinned::rows,
         cliffs::rows,
+        transfer_cliffs::rows,
         job::rows,
         compute::rows,
         start::rows,
