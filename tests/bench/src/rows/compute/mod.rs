@@ -29,18 +29,23 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
         let inputs = || inputs.as_ref().map_err(|error| anyhow!("{error:#}"));
         let is_large = size == 2;
         // A sample is the median of this many calls, since the first after another process is slow.
-        let repeats =
-            [21, if sides.is_cpu { 3 } else { 21 }, if sides.is_cpu { 1 } else { 5 }][size];
+        let repeats = |work: &Work| match (sides.is_cpu, size) {
+            (_, 0) | (false, 1) => 21,
+            // Peers take seconds for that.
+            (true, 2) if work.name.starts_with("sort") => 1,
+            (true, _) => 3,
+            (false, _) => 5,
+        };
         let row = |work: &Work| {
             let row = Row::new(format!("compute/2^{power}/{}", work.name)).slow_if(is_large);
             row.needs(has_f64 || !work.name.contains("f64"), "f64").without_warm_up()
         };
         for work in &COMPARED {
             let row = targets(sides, work.name, size).into_iter().fold(row(work), Row::target);
-            runner.row(row, || contenders(work, inputs()?, &peers, repeats, sides.is_cpu));
+            runner.row(row, || contenders(work, inputs()?, &peers, repeats(work), sides.is_cpu));
         }
         for work in OTHERS.iter().filter(|_| is_large) {
-            runner.row(row(work), || contenders(work, inputs()?, &[], repeats, false));
+            runner.row(row(work), || contenders(work, inputs()?, &[], repeats(work), false));
         }
     }
 }

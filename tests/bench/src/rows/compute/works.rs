@@ -176,12 +176,7 @@ pub const COMPARED: [Work; 8] = [
             timer.device(queue, || queue.sort_by_key(&mut keys, &mut values))?;
             timer.elements(queue, &values)
         },
-        on_host: Some(|it, _| {
-            let pair = |(index, &key)| u64::from(key) << 32 | index as u64;
-            let mut pairs: Vec<u64> = it.keys.host.iter().enumerate().map(pair).collect();
-            pairs.sort_unstable();
-            elements(pairs.into_iter().map(|pair| pair as u32))
-        }),
+        on_host: Some(sorted_positions),
     },
     Work {
         name: "random",
@@ -194,7 +189,7 @@ pub const COMPARED: [Work; 8] = [
 ];
 
 /// Other algorithms and inputs, to set beside those above.
-pub const OTHERS: [Work; 13] = [
+pub const OTHERS: [Work; 17] = [
     Work {
         name: "2x+y/odd-view",
         with_cl: |Inputs { queue, x, y, .. }, timer| {
@@ -251,6 +246,36 @@ pub const OTHERS: [Work; 13] = [
             keys.sort_unstable();
             elements(keys.into_iter().map(|key| f64::from(key) / 3.0))
         }),
+    },
+    Work {
+        name: "sort-pairs/12-bytes",
+        with_cl: |Inputs { queue, keys, len, .. }, timer| {
+            let mut keys = queue.duplicate(&keys.device)?;
+            let mut values = queue.eval((index(3 * len) / 3).cast::<u32>())?.cast::<[u32; 3]>()?;
+            timer.device(queue, || queue.sort_by_key(&mut keys, &mut values))?;
+            let words = values.cast::<u32>()?;
+            timer.elements(queue, &queue.eval(words.expr().gather(index(*len) * 3 + 2, 0))?)
+        },
+        on_host: Some(sorted_positions),
+    },
+    Work {
+        name: "min",
+        with_cl: |it, timer| Ok(elements(timer.host(|| it.queue.min(&it.x.device))?)),
+        on_host: Some(|it, _| elements(it.x.host.iter().copied().reduce(f32::min))),
+    },
+    Work {
+        name: "count",
+        with_cl: |it, timer| {
+            Ok(elements([timer.host(|| it.queue.count(it.x.device.expr().lt(0.5)))? as u32]))
+        },
+        on_host: Some(|it, _| elements([it.x.host.iter().filter(|&&x| x < 0.5).count() as u32])),
+    },
+    Work {
+        name: "sum/exp",
+        with_cl: |it, timer| {
+            Ok(Outcome::Total(timer.host(|| it.queue.sum(it.x.device.expr().exp()))?.into()))
+        },
+        on_host: Some(|it, _| total(it.x.host.iter().map(|x| x.exp()))),
     },
     Work {
         name: "argmax",
@@ -318,6 +343,14 @@ fn sort<K: Number + Into<f64>>(
     let mut keys = it.queue.eval(keys)?;
     timer.device(&it.queue, || it.queue.sort(&mut keys))?;
     timer.elements(&it.queue, &keys)
+}
+
+/// Where each key of a stable sort came from.
+fn sorted_positions(inputs: &Inputs, _: &mut Timer) -> Outcome {
+    let pair = |(index, &key)| u64::from(key) << 32 | index as u64;
+    let mut pairs: Vec<u64> = inputs.keys.host.iter().enumerate().map(pair).collect();
+    pairs.sort_unstable();
+    elements(pairs.into_iter().map(|pair| pair as u32))
 }
 
 /// The runs of keys whose lowest bits are equal.
