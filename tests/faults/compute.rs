@@ -27,6 +27,23 @@ fn check_algorithms(len: usize) -> cl::Result<()> {
     Ok(())
 }
 
+/// The same for kernels that hold tags, and for one that only stores.
+fn check_other_algorithms(len: usize) -> cl::Result<()> {
+    let queue = queue();
+    let keys = queue.eval(Random::new(1).bits::<u16>(len))?;
+    let on_host = queue.download(&keys)?;
+    assert_eq!(queue.download(&queue.eval(&keys)?)?, on_host);
+
+    let greatest = on_host.iter().max();
+    assert_eq!(queue.argmax(&keys)?, on_host.iter().position(|key| Some(key) == greatest));
+
+    let (_, sums) = queue.sum_by_key(keys.expr().lt(100).cast::<u8>(), &keys)?;
+    let runs = on_host.chunk_by(|a, b| (*a < 100) == (*b < 100));
+    let expected = runs.map(|run| run.iter().copied().fold(0, u16::wrapping_add));
+    assert!(queue.download(&sums)?.into_iter().eq(expected));
+    Ok(())
+}
+
 fn pose_as(shim: &Shim, kind: sys::cl_device_type) {
     shim.hide_extension("cl_nv_device_attribute_query");
     shim.reply(sys::CL_DEVICE_TYPE, kind.to_ne_bytes());
@@ -40,12 +57,14 @@ fn is_quick_as_a_gpu() -> bool {
 #[test]
 fn a_large_gpu_without_warps_gives_right_results() {
     require!(is_quick_as_a_gpu(), "too slow as a GPU");
-    shim::run(|shim| {
-        pose_as(shim, sys::CL_DEVICE_TYPE_GPU);
-        // With so many runs, their totals are scanned by a kernel of their own.
-        shim.reply(sys::CL_DEVICE_MAX_COMPUTE_UNITS, 500u32.to_ne_bytes());
-        check_algorithms(2_200_003)
-    });
+    for check in [check_algorithms, check_other_algorithms] {
+        shim::run(|shim| {
+            pose_as(shim, sys::CL_DEVICE_TYPE_GPU);
+            // With so many runs, their totals are scanned by a kernel of their own.
+            shim.reply(sys::CL_DEVICE_MAX_COMPUTE_UNITS, 500u32.to_ne_bytes());
+            check(2_200_003)
+        });
+    }
 }
 
 #[test]
@@ -67,7 +86,7 @@ fn the_kernels_for_a_cpu_stay_in_bounds() {
     let log = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     Setup::default().child(Child::new().env("OCLGRIND_LOG", &log)).run(|shim| {
         pose_as(shim, sys::CL_DEVICE_TYPE_CPU);
-        check_algorithms(33_003)
+        check_algorithms(33_003).and_then(|()| check_other_algorithms(33_003))
     });
     assert_eq!(std::fs::read_to_string(log).unwrap(), "");
 }
@@ -83,6 +102,20 @@ fn f64_is_refused_where_it_is_missing_but_can_be_sorted() {
         assert_error(queue.sum(hidden), ErrorKind::Unsupported, &["does not support `f64`"]);
         queue.sort(&mut x)?;
         assert_eq!(queue.download(&x)?, [-1.0, 2.0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_device_without_64_bit_integers_is_refused() {
+    shim::run(|shim| {
+        shim.reply(sys::CL_DEVICE_PROFILE, "EMBEDDED_PROFILE\0");
+        shim.hide_extension("cles_khr_int64");
+        let queue = queue();
+        let x = queue.upload(&[1u8, 2])?;
+        assert_error(queue.sum(&x), ErrorKind::Unsupported, &["does not support 64-bit"]);
+        shim.add_extension("cles_khr_int64", [1, 0, 0]);
+        assert_eq!(queue.sum(&x)?, 3);
         Ok(())
     });
 }
@@ -114,14 +147,19 @@ fn a_shape_is_built_once_for_a_context_and_nothing_waits_unasked() {
 #[test]
 fn a_sort_takes_as_much_memory_again_and_a_little() {
     require!(Driver::current() != Driver::Oclgrind, "too slow on a simulator");
-    shim::run(|shim| {
-        let queue = queue();
-        let (mut keys, mut values) =
-            (queue.zeros::<u32>(1 << 20)?, queue.zeros::<[u32; 3]>(1 << 20)?);
+    fn check<K: Number, V: cl::Pod>(shim: &Shim) -> cl::Result<()> {
+        let (queue, len) = (queue(), 1 << 18);
+        let (mut keys, mut values) = (queue.zeros::<K>(len)?, queue.zeros::<V>(len)?);
         let (result, calls) = shim.record(|| queue.sort_by_key(&mut keys, &mut values));
         let made = calls.iter().filter(|call| call.name() == "clCreateBuffer");
         let bytes: usize = made.map(|call| call.arg("size") as usize).sum();
-        assert!((16 << 20..18 << 20).contains(&bytes), "{bytes}");
+        let input = len * (size_of::<K>() + size_of::<V>());
+        assert!((input / 2..input + input / 8).contains(&bytes), "{bytes} for {input}");
         result
+    }
+    shim::run(|shim| {
+        check::<u32, [u32; 3]>(shim)?;
+        check::<u8, [u8; 3]>(shim)?;
+        check::<u8, [u8; 9]>(shim)
     });
 }

@@ -26,6 +26,7 @@
 //! | reduce it | [`sum`], [`min`], [`max`], [`argmin`], [`argmax`], [`count`], [`any`], [`all`], [`reduce`] | Yes |
 //! | … and use the result in another | The same on [`on_device`], which give a [`Scalar`] | No |
 //! | get running totals | [`scan`], [`exclusive_scan`], [`scan_with`], [`exclusive_scan_with`] | No |
+//! | … over their input | [`scan_in_place`], [`exclusive_scan_in_place`] | No |
 //! | keep some elements | [`filter`], [`unique`], [`sum_by_key`], [`reduce_by_key`] | For the length |
 //! | … in a buffer that you have | [`OnDevice::filter_into`] | No |
 //! | count in bins | [`histogram`] | No |
@@ -35,8 +36,9 @@
 //! the like. Empty arrays work. More than 2⁴⁰ elements are refused, and by some calls 2³².
 //!
 //! The first call with an expression of a new shape builds a kernel. Numbers, buffers and lengths
-//! are its arguments, so they can change for free. A context keeps the 256 programs that each device
-//! used last, until the queues that computed on it are dropped.
+//! are its arguments, so they can change for free. Uses of one buffer share an argument, so `x * x` is
+//! another shape than `x * y`. A context keeps the 256 programs that each device used last, until
+//! the queues that computed on it are dropped.
 //!
 //! [`eval`]: Evaluate::eval
 //! [`assign`]: Evaluate::assign
@@ -53,6 +55,8 @@
 //! [`on_device`]: Reduce::on_device
 //! [`scan`]: Scan::scan
 //! [`exclusive_scan`]: Scan::exclusive_scan
+//! [`scan_in_place`]: Scan::scan_in_place
+//! [`exclusive_scan_in_place`]: Scan::exclusive_scan_in_place
 //! [`scan_with`]: Scan::scan_with
 //! [`exclusive_scan_with`]: Scan::exclusive_scan_with
 //! [`filter`]: Filter::filter

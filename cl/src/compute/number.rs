@@ -2,7 +2,10 @@
 
 use bytemuck::Pod;
 
-use crate::base::types::Half;
+use crate::{
+    base::{Result, types::Half},
+    objects::{DeviceSliceMut, View, ViewMut},
+};
 
 /// What the elements of an [`Expr`](super::Expr) can be: a [`Number`] or `bool`.
 #[diagnostic::on_unimplemented(
@@ -42,6 +45,22 @@ pub trait Signed: Number {}
     note = "`.to_bits()` gives the bits of a float"
 )]
 pub trait Bits: Element {}
+
+/// The bytes of `numbers`, which must start at a multiple of their size. A device asks for that even
+/// where the host does not, as with 64-bit numbers on 32-bit x86.
+pub(super) fn bytes<T: Number>(numbers: View<'_, T>) -> Result<View<'_, u8>> {
+    numbers.offset()?;
+    numbers.cast()
+}
+
+/// [`bytes`], for writing.
+pub(super) fn bytes_mut(
+    numbers: &mut impl DeviceSliceMut<Element: Number>,
+) -> Result<ViewMut<'_, u8>> {
+    let numbers = numbers.as_view_mut();
+    numbers.offset()?;
+    numbers.cast()
+}
 
 /// Keeps other types out, and tells how a device holds this one.
 pub trait Sealed {

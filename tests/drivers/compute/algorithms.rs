@@ -74,6 +74,7 @@ fn extremes_and_their_positions_match_the_host() -> cl::Result<()> {
         // The identities themselves, and NaN alone.
         let edges = [f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
         inputs.extend(edges.map(|edge| vec![T::near(edge); 3]));
+        inputs.push(vec![T::near(1.0), T::signalling_nan(), T::near(2.0), T::signalling_nan()]);
         // Values that are rare, so that the first one is anywhere.
         let rare = |rng: &mut Rng| T::near(if rng.u16(..700) == 0 { rng.f64() * 4.0 } else { 2.0 });
         inputs.push(vec_of(lengths(rng).pop().unwrap(), rng, rare));
@@ -123,10 +124,17 @@ fn scans_match_the_host() -> cl::Result<()> {
     fn check<T: Sample>(queue: &Queue, rng: &mut Rng) -> cl::Result<()> {
         for len in lengths(rng) {
             let values = vec_of(len, rng, T::summand);
-            let (x, sums) =
+            let (mut x, sums) =
                 (Padded::new(queue, rng, &values)?, running(&values, T::zeroed(), T::plus));
             assert_same(&queue.download(&queue.scan(&x)?)?, &sums);
             assert_same(&queue.download(&queue.exclusive_scan(&x)?)?, &shifted(&sums, T::zeroed()));
+            if rng.bool() {
+                queue.scan_in_place(&mut x)?;
+                assert_same(&x.download(queue)?, &sums);
+            } else {
+                queue.exclusive_scan_in_place(&mut x)?;
+                assert_same(&x.download(queue)?, &shifted(&sums, T::zeroed()));
+            }
         }
         Ok(())
     }
@@ -140,17 +148,30 @@ fn an_operator_that_does_not_commute_keeps_its_operands_in_order() -> cl::Result
         let factor = (a >> 32).wrapping_mul(b >> 32);
         factor << 32 | a.wrapping_mul(b >> 32).wrapping_add(b) & 0xFFFF_FFFF
     };
-    let then = |a: Expr<'static, u64>, b: Expr<'static, u64>| {
+    fn then<'a>(a: Expr<'a, u64>, b: Expr<'a, u64>) -> Expr<'a, u64> {
         ((&a >> 32) * (&b >> 32)) << 32 | (a * (&b >> 32) + b) & 0xFFFF_FFFF
-    };
+    }
     let (queue, mut rng, identity) = (queue(), rng(), 1 << 32);
     for len in [lengths(&mut rng), vec![long_length(&mut rng)]].concat() {
         let values = Random::new(rng.u64(..)).bits::<u64>(len) | identity;
-        let totals = running(&queue.download(&queue.eval(&values)?)?, identity, on_host);
+        let elements = queue.download(&queue.eval(&values)?)?;
+        let totals = running(&elements, identity, on_host);
         assert_eq!(queue.reduce(&values, identity, then)?, *totals.last().unwrap_or(&identity));
         assert_same(&queue.download(&queue.scan_with(&values, identity, then)?)?, &totals);
         let exclusive = queue.exclusive_scan_with(&values, identity, then)?;
         assert_same(&queue.download(&exclusive)?, &shifted(&totals, identity));
+
+        // Some keys change within a tile, and some last for several runs.
+        let (mut keys, mut expected) = (vec![], vec![]);
+        while keys.len() < len {
+            let longest = *rng.choice(&[1, 3, 40, 30_000]).unwrap();
+            let (start, end) = (keys.len(), len.min(keys.len() + rng.usize(1..=longest)));
+            keys.resize(end, expected.len() as u8);
+            expected.push(elements[start..end].iter().copied().fold(identity, on_host));
+        }
+        let keys = queue.upload(&keys)?;
+        let (_, actual) = queue.reduce_by_key(&keys, &values, identity, then)?;
+        assert_same(&queue.download(&actual)?, &expected);
     }
     Ok(())
 }
@@ -287,6 +308,7 @@ fn a_sort_moves_values_of_any_size() -> cl::Result<()> {
         check_sort_by_key::<i16, [u8; 3]>(&queue, &mut rng, len)?;
         check_sort_by_key::<u8, [u32; 2]>(&queue, &mut rng, len)?;
         check_sort_by_key::<i16, [u32; 3]>(&queue, &mut rng, len)?;
+        check_sort_by_key::<u8, [u8; 9]>(&queue, &mut rng, len)?;
     }
     Ok(())
 }
@@ -301,6 +323,28 @@ fn long_arrays_match_the_host() -> cl::Result<()> {
     assert_same(&queue.download(&queue.exclusive_scan(&x)?)?, &shifted(&sums, 0));
     check_filter::<u32>(&queue, &mut rng, len, 50)?;
     check_sort_by_key::<i16, u32>(&queue, &mut rng, len)
+}
+
+/// A CPU's runs grow with the array, and llvmpipe would cut short one with too many rounds.
+#[test]
+fn the_longest_runs_are_computed_to_their_ends() -> cl::Result<()> {
+    let queue = queue();
+    let len = match Driver::current() {
+        Driver::Oclgrind => 5000,
+        _ => (queue.device().max_compute_units()? as usize).clamp(2, 16) << 20 | 77,
+    };
+    let values = index(len).cast::<u32>();
+    let sum = |count: usize| (count as u64 * (count as u64 - 1) / 2) as u32;
+    assert_eq!((queue.sum(&values)?, queue.argmax(&values)?), (sum(len), Some(len - 1)));
+    for sums in [queue.scan(&values)?, queue.scan_with(&values, 0, |a, b| a + b)?] {
+        assert!(queue.download(&sums)?.into_iter().eq((1..=len).map(sum)));
+    }
+    let (keys, sums) = queue.sum_by_key(&values, &values)?;
+    assert_eq!(
+        (keys.len(), queue.all(sums.expr().eq(&values) & keys.expr().eq(&values))?),
+        (len, true)
+    );
+    Ok(())
 }
 
 #[test]

@@ -15,6 +15,7 @@ fn results_on_the_device_serve_as_numbers() -> cl::Result<()> {
     let (low, high) = (on_device.min(&x)?.unwrap(), on_device.max(&x)?.unwrap());
     queue.update(&mut x, |x| (x - &low) / (&high - &low))?;
     assert_eq!(queue.download(&x)?, [0.25, 0.0, 1.0]);
+    assert_eq!(queue.sum(2.0 * &high - &x)?, 58.75);
     assert_eq!((low.get(&queue)?, queue.download(&high.into_buffer()?)?), (2.0, vec![10.0]));
     Ok(())
 }
@@ -144,6 +145,33 @@ fn what_is_too_large_is_refused_quickly() -> cl::Result<()> {
     assert_error(queue.eval(index(usize::MAX)), ErrorKind::OutOfMemory, &["allocate"]);
     assert_error(queue.unique(index(1 << 32)), InvalidInput, &["4294967295", "4294967296"]);
     assert_error(queue.histogram(index(1 << 32), 1), InvalidInput, &["4294967295"]);
+    Ok(())
+}
+
+#[test]
+fn a_buffer_is_one_argument_however_often_it_is_used() -> cl::Result<()> {
+    let queue = queue();
+    let x = queue.upload(&[1u32, 2, 3, 4])?;
+    // As two arguments each, these would be more than any driver here takes.
+    let repeated = (1..300).fold(x.expr(), |sum, _| sum + &x);
+    assert_eq!(queue.download(&queue.eval(repeated)?)?, [300, 600, 900, 1200]);
+    let stencil = (1..50).fold(x.expr(), |sum, n| sum + x.expr().gather(index(4) + n, 0));
+    assert_eq!(queue.download(&queue.eval(stencil)?)?, [10, 9, 7, 4]);
+    // Other parts of it are other arrays.
+    let differences = x.slice(1..)?.into_expr() - x.slice(..3)?;
+    assert_eq!((differences.len()?, queue.sum(differences)?), (3, 3));
+    Ok(())
+}
+
+/// On most hosts the cast refuses it already, but on 32-bit x86 a `u64` may start there.
+#[test]
+fn a_number_that_starts_at_no_multiple_of_its_size_is_refused() -> cl::Result<()> {
+    let queue = queue();
+    let mut x = queue.zeros::<u32>(5)?;
+    let sum = x.slice(1..)?.cast::<u64>().and_then(|view| queue.sum(view));
+    assert_error(sum, ErrorKind::Misaligned, &["byte 4"]);
+    let sort = x.slice_mut(1..)?.cast::<u64>().and_then(|mut view| queue.sort(&mut view));
+    assert_error(sort, ErrorKind::Misaligned, &["byte 4"]);
     Ok(())
 }
 

@@ -157,6 +157,7 @@ macro_rules! integer_tests {
                     $a.leading_zeros();
                     $a.trailing_zeros();
                     $a.rotate_left($b) => $a.rotate_left($b as u32);
+                    $a.rotate_right($b) => $a.rotate_right($b as u32);
                     $($more)*
                 };
                 cases.extend(common_cases!(&queue, $type, $a, $b, $a));
@@ -184,6 +185,8 @@ macro_rules! float_tests {
         #[allow(clippy::unnecessary_cast)]
         fn $test() -> cl::Result<()> {
             fn wide(x: $type) -> $wide { x.into() }
+            /// Rust's own `min` and `max` may give NaN for a signalling one.
+            fn quiet(x: $type) -> $wide { if x.is_nan() { <$wide>::NAN } else { wide(x) } }
             fn narrow(x: $wide) -> $type { Sample::near(x.into()) }
             let queue = queue();
             if size_of::<$type>() == 8 && !has_f64(&queue) {
@@ -200,8 +203,8 @@ macro_rules! float_tests {
                     -a;
                     a.abs() => narrow(wide(a).abs());
                     // Of 0.0 and -0.0, either is the lesser.
-                    a.min(b).abs() => narrow(wide(a).min(wide(b)).abs());
-                    a.max(b).abs() => narrow(wide(a).max(wide(b)).abs());
+                    a.min(b).abs() => narrow(quiet(a).min(quiet(b)).abs());
+                    a.max(b).abs() => narrow(quiet(a).max(quiet(b)).abs());
                     a.clamp(narrow(-3.0), narrow(50.0));
                     a.floor() => narrow(wide(a).floor());
                     a.ceil() => narrow(wide(a).ceil());
@@ -313,6 +316,31 @@ fn an_expression_calls_the_users_functions() -> cl::Result<()> {
     let x = queue.upload(&[1, 256, -2])?;
     let result = has_high_bit.call(&x).select(scaled.call(&x, 2), mul_hi.call(&x, -1));
     assert_eq!(queue.download(&queue.eval(result)?)?, [-1, 1536, -12]);
+    Ok(())
+}
+
+#[test]
+fn the_macros_of_a_users_source_hold_only_within_it() -> cl::Result<()> {
+    // Kernels use each of these names, and the second source uses `x` and `min`.
+    const FIRST: &str = "#define len 1\n#define x 2\n# define \\\n  carry 3\n#undef min\n\
+                         #define min(a, b) 4\n#define CAST(y) (y + len + x + carry + min(0, 0))\n\
+                         #pragma OPENCL FP_CONTRACT ON";
+    const SECOND: &str = "uint i(uint x) { return min(x, 12u); }";
+    // SAFETY: both are always defined.
+    let (plus_ten, capped) = unsafe {
+        (
+            Function::<fn(u32) -> u32>::new("CAST", FIRST)?,
+            Function::<fn(u32) -> u32>::new("i", SECOND)?,
+        )
+    };
+    let queue = queue();
+    let values = capped.call(plus_ten.call(index(4).cast::<u32>()));
+    assert_eq!(queue.download(&queue.scan(values)?)?, [10, 21, 33, 45]);
+
+    // Fused, this would leave the product's rounding error.
+    let x = queue.upload(&[0.1f32])?;
+    let rest = x.expr() * &x - 0.1 * 0.1 + plus_ten.call(0).cast::<f32>() * 0.0;
+    assert_eq!(queue.download(&queue.eval(rest)?)?, [0.0]);
     Ok(())
 }
 

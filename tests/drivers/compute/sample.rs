@@ -21,7 +21,16 @@ pub trait Sample: Number + PartialOrd + Debug {
         self.partial_cmp(&self).is_none()
     }
 
-    /// Any value, and often one at an edge. A NaN is a quiet one.
+    /// A NaN whose quiet bit is clear, or some integer.
+    fn signalling_nan() -> Self {
+        Self::with_bits(match size_of::<Self>() {
+            2 => 0x7C01,
+            4 => 0x7F80_0001,
+            _ => 0x7FF0_0000_0000_0001,
+        })
+    }
+
+    /// Any value, and often one at an edge.
     fn any(rng: &mut Rng) -> Self {
         let sign = 1u64 << (8 * size_of::<Self>() - 1);
         let value = match rng.u8(..8) {
@@ -35,7 +44,7 @@ pub trait Sample: Number + PartialOrd + Debug {
             value != Self::near(0.0) && value < Self::near(1e-15) && value > Self::near(-1e-15)
         };
         match value {
-            _ if value.is_nan() => Self::near(f64::NAN),
+            _ if value.is_nan() && rng.bool() => Self::signalling_nan(),
             _ if is_tiny_float => Self::near(rng.f64() * 100.0 - 50.0),
             _ => value,
         }

@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 
 use super::{
     MAX_COUNTED_LEN, OnDevice, addition, check_len, kernel_files,
+    marks::{Marked, Marks},
     reduce::reduce,
     scan::{Kind, scan},
 };
@@ -11,135 +12,39 @@ use crate::{
     base::Result,
     compute::{
         Expr, IntoExpr, Number, Scalar,
-        engine::{Arguments, Engine, Item, Lowered, Operator, Recipe, Runs, Template, Tiling},
+        engine::{Arguments, Engine, Item, Lowered, Operator, Recipe, Stored, Template},
         expr::{Term, common_len},
-        index,
-        number::Sealed,
+        number::{Sealed, bytes_mut},
     },
     objects::{Buffer, DeviceSlice, DeviceSliceMut, Queue, ViewMut},
 };
 
-static MARK: Template = Template {
-    files: kernel_files!("tile", "warp", "counts", "group", "mark"),
-    kernels: &[("MARK", "_marks")],
-};
-static COMPACT: Template = Template {
-    files: kernel_files!("tile", "warp", "counts", "group", "compact"),
-    kernels: &[("COMPACT", "")],
+static SEGMENTS: Template = Template {
+    files: kernel_files!("tile", "warp", "operator", "group", "segments"),
+    kernels: &[("SEGMENTS", "_totals"), ("JOIN", "_join")],
 };
 
-/// Where a condition holds. It is evaluated only once, so the count and the places always agree.
-struct Marks {
+/// Marks the elements of `values`, by `judged`, which is as long or is one value.
+fn mark(
+    engine: &Engine<'_>,
     name: &'static str,
-    len: usize,
-    tiling: Tiling,
-    runs: Runs,
-    bits: Buffer<u8>,
-    /// A `u32` for each run.
-    counts: Buffer<u8>,
-    /// The running sum of `counts`, if there are many.
-    scanned_counts: Option<Buffer<u8>>,
-}
-
-impl Marks {
-    /// Marks the elements of `values`, or of a like expression, for which `condition` holds.
-    fn new(
-        engine: &Engine<'_>,
-        name: &'static str,
-        values: &Term<'_>,
-        condition: &Term<'_>,
-    ) -> Result<Self> {
-        let len = check_len(name, values.required_len()?, MAX_COUNTED_LEN)?;
-        common_len(Some(len), condition.len())?;
-        let (values, condition) = (values.clone().into(), condition.clone().into());
-        let (values, condition) = (Lowered::new(&values)?, Lowered::new(&condition)?);
-        let tiling = engine.shape.for_runs(&[&values.code, &condition.code]);
-        let recipe = Recipe { name, template: &MARK, tiling, defines: &[] };
-        let (built, runs) =
-            (engine.build(&recipe, &condition)?, engine.shape.short_runs(tiling, len));
-
-        // SAFETY: the condition has `len` elements or is one value, and the kernel writes all of
-        // both arrays, which are as long as its file says.
-        let (bits, counts) = unsafe {
-            let work_items = len.div_ceil(tiling.tile()) * tiling.group;
-            let mut bits = engine.allocate(work_items, size_of::<u16>())?;
-            let mut counts = engine.allocate(runs.count, size_of::<u32>())?;
-            let (outputs, mut arguments) =
-                ((bits.as_view_mut(), counts.as_view_mut()), Arguments::default());
-            arguments.output(&outputs.0).output(&outputs.1).len(len).len(runs.len);
-            engine.launch((&built, 0), runs.count, &arguments, &condition)?;
-            (bits, counts)
-        };
-        let mut scanned_counts = None;
-        if !tiling.adds_up(runs) {
-            let counts = Term::load(u32::TYPE, counts.as_view()).into();
-            scanned_counts =
-                Some(scan(engine, Kind::Inclusive, &counts, &addition::<u32>())?.values);
-        }
-        Ok(Self { name, len, tiling, runs, bits, counts, scanned_counts })
-    }
-
-    /// Waits for the number of marks.
-    fn count(&self, queue: &Queue) -> Result<usize> {
-        let parts = match &self.scanned_counts {
-            Some(scanned) => scanned.as_view().cast::<u32>()?.slice(self.runs.count - 1..)?,
-            None => self.counts.as_view().cast()?,
-        };
-        Ok(queue.download(&parts)?.iter().sum::<u32>() as usize)
-    }
-
-    /// Stores the marked elements of `values` at the start of `out`.
-    ///
-    /// # Safety
-    /// `values` is as long as what was marked, and `out` has room for an element for each mark.
-    unsafe fn compact(
-        &self,
-        engine: &Engine<'_>,
-        values: &Term<'_>,
-        out: &ViewMut<'_, u8>,
-    ) -> Result<()> {
-        let item = values.clone().into();
-        let lowered = Lowered::new(&item)?;
-        let recipe =
-            Recipe { name: self.name, template: &COMPACT, tiling: self.tiling, defines: &[] };
-        let (built, mut arguments) = (engine.build(&recipe, &lowered)?, Arguments::default());
-        arguments.output(out).input(&self.bits);
-        arguments.input(self.scanned_counts.as_ref().unwrap_or(&self.counts));
-        arguments.long(self.scanned_counts.is_some().into()).len(self.len).len(self.runs.len);
-        // SAFETY: the caller's promises, and the marks were made with this tiling and these runs.
-        unsafe { engine.launch((&built, 0), self.runs.count, &arguments, &lowered) }
-    }
-
-    /// Waits for the number of marks, and makes a buffer of the marked elements of each of `arrays`.
-    fn select<const N: usize>(
-        &self,
-        engine: &Engine<'_>,
-        arrays: [&Term<'_>; N],
-    ) -> Result<[Buffer<u8>; N]> {
-        let count = self.count(engine.queue)?;
-        let mut selected = Vec::with_capacity(N);
-        for values in arrays {
-            common_len(Some(self.len), values.len())?;
-            // SAFETY: the lengths are right, and `compact` writes an element for each mark.
-            unsafe {
-                let mut out = engine.allocate(count, values.ty().size())?;
-                self.compact(engine, values, &out.as_view_mut())?;
-                selected.push(out);
-            }
-        }
-        Ok(selected.try_into().expect("there is a buffer for each array"))
-    }
+    values: &Term<'_>,
+    (marked, judged): (Marked, &Term<'_>),
+) -> Result<Marks> {
+    let len = check_len(name, values.required_len()?, MAX_COUNTED_LEN)?;
+    Marks::new(engine, name, (marked, judged), len, &Lowered::new(&values.clone().into())?.code)
 }
 
 fn filter(
     queue: &Queue,
     name: &'static str,
     values: &Term<'_>,
-    condition: &Term<'_>,
+    by: (Marked, &Term<'_>),
 ) -> Result<Buffer<u8>> {
     Engine::run(queue, |engine| {
-        let [kept] = Marks::new(engine, name, values, condition)?.select(engine, [values])?;
-        Ok(kept)
+        let marks = mark(engine, name, values, by)?;
+        // SAFETY: `values` is what was marked, and that is the number of marks.
+        unsafe { marks.select(engine, values, marks.count(queue)?) }
     })
 }
 
@@ -151,7 +56,7 @@ fn filter_into(
 ) -> Result<Scalar<usize>> {
     common_len(Some(out.len() / values.ty().size()), values.len())?;
     Engine::run(queue, |engine| {
-        let marks = Marks::new(engine, "filter", values, condition)?;
+        let marks = mark(engine, "filter", values, (Marked::True, condition))?;
         let counts = Term::load(u32::TYPE, marks.counts.as_view()).cast(usize::TYPE).into();
         let count = reduce(engine, "sum", &counts, &addition::<usize>())?;
         // SAFETY: `values` is what was marked, and `out` has room for all of it.
@@ -160,39 +65,54 @@ fn filter_into(
     })
 }
 
-/// Whether each key differs from the one `step` places on, or has no such neighbour.
-fn differs_from_neighbour<'a, K: Number>(keys: &Expr<'a, K>, step: isize) -> Result<Term<'a>> {
-    let len = keys.term.required_len()?;
-    let neighbour = index(len) + step as usize;
-    Ok((neighbour.ge(len) | keys.gather(neighbour, keys).ne(keys)).term)
-}
-
-/// Makes `combine` start afresh at each item whose tag is true.
+/// `combine`, as an operator on the items of `segments.cl`.
 fn segmented<'a>(
     identity: Term<'a>,
     combine: impl FnOnce(Term<'a>, Term<'a>) -> Term<'a>,
 ) -> Operator<'a> {
-    let starts =
-        |item: &Item<'a>| Expr::<bool>::new(item.tag.clone().expect("the identity has a tag"));
-    Operator::new(Item { value: identity, tag: Some(Term::constant(false)) }, |a, b| Item {
-        tag: Some((starts(&a) | starts(&b)).term),
-        value: starts(&b).term.select(b.value.clone(), combine(a.value, b.value)),
+    let ends =
+        |item: &Item<'a>| Expr::<u32>::new(item.tag.clone().expect("the identity has a tag"));
+    Operator::new(Item { value: identity, tag: Some(Term::constant(0u32)) }, |a, b| Item {
+        tag: Some((ends(&a) + ends(&b)).term),
+        value: ends(&b).term.select(b.value.clone(), combine(a.value, b.value)),
     })
 }
 
-/// Scans each run of equal keys by `operator`, and keeps its last key and total.
+/// The last key of each run of equal ones, and the total of its values. `operator` is [`segmented`].
 fn reduce_by_key(
     queue: &Queue,
-    [keys, starts, ends]: [Term<'_>; 3],
+    keys: &Term<'_>,
     values: Term<'_>,
     operator: &Operator<'_>,
 ) -> Result<[Buffer<u8>; 2]> {
-    common_len(keys.len(), Some(values.required_len()?))?;
-    let item = Item { value: values, tag: Some(starts) };
+    let name = "reduce_by_key";
+    let len = check_len(name, keys.required_len()?, MAX_COUNTED_LEN)?;
+    common_len(Some(len), Some(values.required_len()?))?;
+    let item = Item { value: values, tag: Some(Term::constant(0u32)) };
+    let lowered = Lowered::new(&item)?.with_operator(operator)?;
     Engine::run(queue, |engine| {
-        let marks = Marks::new(engine, "reduce_by_key", &keys, &ends)?;
-        let totals = scan(engine, Kind::Inclusive, &item, operator)?;
-        marks.select(engine, [&keys, &totals.item().value])
+        let marks = Marks::new(engine, name, (Marked::Lasts, keys), len, &lowered.code)?;
+        let (tiling, runs) = (marks.tiling, marks.runs);
+        let recipe = Recipe { name, template: &SEGMENTS, tiling, defines: &[] };
+        let (built, count) = (engine.build(&recipe, &lowered)?, marks.count(queue)?);
+        // SAFETY: there are `len` keys and values. The first kernel writes a total for each mark and
+        // an item for each run, whose tag is the number of its marks.
+        unsafe {
+            let mut totals = engine.allocate(count, item.value.ty().size())?;
+            let mut run_items = Stored::allocate(engine, &item, runs.count)?;
+            let (out, run_out) = (totals.as_view_mut(), run_items.as_mut());
+            let mut arguments = Arguments::default();
+            marks.add_to(arguments.item_output(&run_out).output(&out));
+            engine.launch((&built, 0), runs.count, &arguments, &lowered)?;
+            if runs.count > 1 {
+                let scanned = scan(engine, Kind::Inclusive, &run_items.item(), operator)?;
+                let mut arguments = Arguments::default();
+                arguments.output(&out).item_input(&scanned).len(runs.count);
+                let groups = (runs.count - 1).div_ceil(tiling.group);
+                engine.launch((&built, 1), groups, &arguments, &lowered)?;
+            }
+            Ok([marks.select(engine, keys, count)?, totals])
+        }
     })
 }
 
@@ -216,7 +136,7 @@ impl OnDevice<'_> {
     ) -> Result<Scalar<usize>> {
         let values = values.into_expr();
         let condition = keep(values.clone());
-        filter_into(self.queue, &target.as_view_mut().cast()?, &values.term, &condition.term)
+        filter_into(self.queue, &bytes_mut(target)?, &values.term, &condition.term)
     }
 }
 
@@ -243,7 +163,8 @@ pub trait Filter: Borrow<Queue> {
         keep: impl FnOnce(Expr<'a, T>) -> Expr<'a, bool>,
     ) -> Result<Buffer<T>> {
         let values = values.into_expr();
-        filter(self.borrow(), "filter", &values.term, &keep(values.clone()).term)?.cast()
+        let condition = keep(values.clone()).term;
+        filter(self.borrow(), "filter", &values.term, (Marked::True, &condition))?.cast()
     }
 
     /// The first element of each run of equal ones, as `Vec::dedup` leaves them. Sort first to have
@@ -258,8 +179,8 @@ pub trait Filter: Borrow<Queue> {
     /// ```
     #[doc(alias = "dedup")]
     fn unique<'a, T: Number>(&self, values: impl IntoExpr<'a, T>) -> Result<Buffer<T>> {
-        let values = values.into_expr();
-        filter(self.borrow(), "unique", &values.term, &differs_from_neighbour(&values, -1)?)?.cast()
+        let values = values.into_expr().term;
+        filter(self.borrow(), "unique", &values, (Marked::Firsts, &values))?.cast()
     }
 
     /// For each run of equal keys, the key and the sum of the values at the same places.
@@ -288,17 +209,10 @@ pub trait Filter: Borrow<Queue> {
         identity: T,
         combine: impl FnOnce(Expr<'a, T>, Expr<'a, T>) -> Expr<'a, T>,
     ) -> Result<(Buffer<K>, Buffer<T>)> {
-        let keys = keys.into_expr();
-        let (starts, ends) =
-            (differs_from_neighbour(&keys, -1)?, differs_from_neighbour(&keys, 1)?);
+        let (keys, values) = (keys.into_expr().term, values.into_expr().term);
         let operator =
             segmented(Term::constant(identity), |a, b| combine(Expr::new(a), Expr::new(b)).term);
-        let [keys, totals] = reduce_by_key(
-            self.borrow(),
-            [keys.term, starts, ends],
-            values.into_expr().term,
-            &operator,
-        )?;
+        let [keys, totals] = reduce_by_key(self.borrow(), &keys, values, &operator)?;
         Ok((keys.cast()?, totals.cast()?))
     }
 }

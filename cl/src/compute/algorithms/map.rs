@@ -9,6 +9,7 @@ use crate::{
         Expr, IntoExpr, Number,
         engine::{Arguments, Engine, Item, Lowered, Recipe, Template},
         expr::{Kind, Term, common_len},
+        number::bytes_mut,
     },
     objects::{Buffer, DeviceSlice, DeviceSliceMut, Queue, ViewMut},
 };
@@ -93,7 +94,7 @@ pub trait Evaluate: Borrow<Queue> {
         target: &mut impl DeviceSliceMut<Element = T>,
         values: impl IntoExpr<'a, T>,
     ) -> Result<()> {
-        let (target, values) = (target.as_view_mut().cast()?, values.into_expr().term);
+        let (target, values) = (bytes_mut(target)?, values.into_expr().term);
         Engine::run(self.borrow(), |engine| store(engine, "assign", &values, &target))
     }
 
@@ -117,7 +118,7 @@ pub trait Evaluate: Borrow<Queue> {
     ) -> Result<()> {
         let old = Term::leaf(T::TYPE, Some(target.len()), Kind::Placeholder);
         let new = change(Expr::new(old.clone())).term;
-        update(self.borrow(), &target.as_view_mut().cast()?, &old, new)
+        update(self.borrow(), &bytes_mut(target)?, &old, new)
     }
 }
 

@@ -3,6 +3,7 @@
 mod filter;
 mod histogram;
 mod map;
+mod marks;
 mod reduce;
 mod scan;
 mod sort;

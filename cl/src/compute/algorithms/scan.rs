@@ -7,10 +7,11 @@ use crate::{
     base::Result,
     compute::{
         Expr, IntoExpr, Number,
-        engine::{Arguments, Engine, Item, Lowered, Operator, Recipe, Stored, Template},
+        engine::{Arguments, Engine, Item, Lowered, Operator, Recipe, Stored, StoredMut, Template},
         expr::Term,
+        number::bytes_mut,
     },
-    objects::{Buffer, Queue},
+    objects::{Buffer, DeviceSlice, DeviceSliceMut, Queue, ViewMut},
 };
 
 static SCAN: Template = Template {
@@ -25,26 +26,32 @@ pub(super) enum Kind {
     Exclusive,
 }
 
-/// Reduces each run, and then scans each from the total of those before it.
-pub(super) fn scan(
+impl Kind {
+    fn name(self) -> &'static str {
+        if self == Self::Exclusive { "exclusive_scan" } else { "scan" }
+    }
+}
+
+/// Reduces each run, and then scans each into `out` from the total of those before it.
+///
+/// # Safety
+/// `out` has the types and the length of `item`. If `item` reads it, then only at the same index.
+unsafe fn scan_into(
     engine: &Engine<'_>,
     kind: Kind,
-    item: &Item<'_>,
-    operator: &Operator<'_>,
-) -> Result<Stored> {
-    let name = if kind == Kind::Exclusive { "exclusive_scan" } else { "scan" };
-    let len = check_len(name, item.value.required_len()?, MAX_LEN)?;
+    (item, operator): (&Item<'_>, &Operator<'_>),
+    out: &StoredMut<'_>,
+) -> Result<()> {
+    let (name, len) = (kind.name(), item.value.required_len()?);
     let lowered = Lowered::new(item)?.with_operator(operator)?;
-    let tiling = engine.shape.for_runs(&[&lowered.code]);
+    let tiling = engine.shape.for_scan(&lowered.code);
     let defines =
         &[("COMMUTES", operator.commutes.into()), ("EXCLUSIVE", (kind == Kind::Exclusive).into())];
     let built = engine.build(&Recipe { name, template: &SCAN, tiling, defines }, &lowered)?;
     let runs = engine.shape.short_runs(tiling, len);
 
-    // SAFETY: all is made of `item`. The scan writes every element, and with one run it reads no
-    // total.
+    // SAFETY: the caller's promises, and all is made of `item`. With one run, no total is read.
     unsafe {
-        let mut result = Stored::allocate(engine, item, len)?;
         let mut totals = match runs.count {
             1 => Stored::allocate(engine, item, 1)?,
             _ => run_totals(engine, (&built, &lowered), (item, len), runs)?,
@@ -54,11 +61,38 @@ pub(super) fn scan(
             let scanned = scan(engine, kind, &totals.item(), operator)?;
             totals = scanned;
         }
-        let (out, mut arguments) = (result.as_mut(), Arguments::default());
-        arguments.item_output(&out).item_input(&totals).long(are_scanned.into());
-        engine.launch((&built, 1), runs.count, arguments.len(len).len(runs.len), &lowered)?;
+        let (groups, mut arguments) = (runs.count.div_ceil(tiling.streams), Arguments::default());
+        arguments.item_output(out).item_input(&totals).long(are_scanned.into());
+        engine.launch((&built, 1), groups, arguments.len(len).len(runs.len), &lowered)
+    }
+}
+
+/// Scans `item` into new memory.
+pub(super) fn scan(
+    engine: &Engine<'_>,
+    kind: Kind,
+    item: &Item<'_>,
+    operator: &Operator<'_>,
+) -> Result<Stored> {
+    let len = check_len(kind.name(), item.value.required_len()?, MAX_LEN)?;
+    // SAFETY: the result is made for `item`, and the scan writes every element.
+    unsafe {
+        let mut result = Stored::allocate(engine, item, len)?;
+        scan_into(engine, kind, (item, operator), &result.as_mut())?;
         Ok(result)
     }
+}
+
+/// Replaces the numbers of type `T` in `bytes` with their running sum.
+pub(super) fn sum_in_place<T: Number>(
+    engine: &Engine<'_>,
+    kind: Kind,
+    bytes: &mut ViewMut<'_, u8>,
+) -> Result<()> {
+    let out = StoredMut(bytes.as_view_mut(), None);
+    let item = Term::load(T::TYPE, out.0.as_view()).into();
+    // SAFETY: the item is the elements of `bytes`.
+    unsafe { scan_into(engine, kind, (&item, &addition::<T>()), &out) }
 }
 
 fn scan_values<T: Number>(
@@ -91,6 +125,33 @@ pub trait Scan: Borrow<Queue> {
     /// For each element, the sum of those before it.
     fn exclusive_scan<'a, T: Number>(&self, values: impl IntoExpr<'a, T>) -> Result<Buffer<T>> {
         scan_values(self.borrow(), Kind::Exclusive, values.into_expr(), &addition::<T>())
+    }
+
+    /// Replaces `values` with their [`scan`](Self::scan), which spares the memory for a result.
+    ///
+    /// ```
+    /// # use cl::{compute::*, prelude::*};
+    /// # let queue = Queue::auto()?;
+    /// let mut x = queue.upload(&[3, 1, 4, 1])?;
+    /// queue.scan_in_place(&mut x.slice_mut(1..)?)?;
+    /// assert_eq!(queue.download(&x)?, [3, 1, 5, 6]);
+    /// # Ok::<(), cl::Error>(())
+    /// ```
+    fn scan_in_place<T: Number>(
+        &self,
+        values: &mut impl DeviceSliceMut<Element = T>,
+    ) -> Result<()> {
+        let mut bytes = bytes_mut(values)?;
+        Engine::run(self.borrow(), |engine| sum_in_place::<T>(engine, Kind::Inclusive, &mut bytes))
+    }
+
+    /// Replaces `values` with their [`exclusive_scan`](Self::exclusive_scan).
+    fn exclusive_scan_in_place<T: Number>(
+        &self,
+        values: &mut impl DeviceSliceMut<Element = T>,
+    ) -> Result<()> {
+        let mut bytes = bytes_mut(values)?;
+        Engine::run(self.borrow(), |engine| sum_in_place::<T>(engine, Kind::Exclusive, &mut bytes))
     }
 
     /// [`scan`](Self::scan), by an operator as for [`reduce`](super::Reduce::reduce).

@@ -5,9 +5,9 @@ use std::borrow::Borrow;
 use bytemuck::Pod;
 
 use super::{
-    MAX_COUNTED_LEN, addition, check_len, kernel_files,
+    MAX_COUNTED_LEN, check_len, kernel_files,
     map::store,
-    scan::{Kind, scan},
+    scan::{Kind, sum_in_place},
 };
 use crate::{
     base::Result,
@@ -16,7 +16,7 @@ use crate::{
         engine::{Arguments, Engine, Lowered, Recipe, Template},
         expr::{Term, common_len},
         index,
-        number::{Class, Sealed, Type},
+        number::{Class, Sealed, Type, bytes_mut},
     },
     objects::{Arg, DeviceSlice, DeviceSliceMut, Queue, ViewMut},
 };
@@ -31,6 +31,10 @@ static SERIAL_SORT: Template =
 
 /// As in `sort.cl`.
 const DIGITS: usize = 256;
+/// A value of up to this many bytes moves with its key in each pass.
+const MAX_CARRIED_SIZE: usize = 8;
+/// The size of a value's position, which moves in place of a larger value.
+const POSITION_SIZE: usize = size_of::<u32>();
 
 /// The order of keys, as the bits to flip so that they sort as unsigned numbers.
 #[derive(Clone, Copy)]
@@ -40,7 +44,7 @@ struct Order {
     flips: [u64; 2],
 }
 
-/// A value as unsigned words. One of a single word moves with its key in each pass.
+/// A value as unsigned words.
 #[derive(Clone, Copy)]
 struct Layout {
     word: Type,
@@ -87,19 +91,26 @@ impl Layout {
 /// Sorts the first of `keys`, and with them the first of `values`.
 ///
 /// # Safety
-/// Each array has `len` elements, and each value is one word.
+/// Each array has `len` elements, and the values have their layout.
 unsafe fn radix_sort(
     engine: &Engine<'_>,
     order: Order,
     len: usize,
     keys: &Pair<'_>,
-    values: Option<&Pair<'_>>,
+    values: Option<(&Pair<'_>, Layout)>,
 ) -> Result<()> {
-    let (key_size, value_size) = (order.key.size(), values.map_or(0, |it| it[0].len() / len));
+    let (values, layout) = values.unzip();
+    let (value_size, value_align) = layout.map_or((0, 0), |it| (it.size(), it.word.size()));
+    let key_size = order.key.size();
     let tiling = engine.shape.for_sort(key_size, value_size);
     let template = if engine.shape.is_serial() { &SERIAL_SORT } else { &SORT };
     let runs = tiling.longest_runs(len);
-    let defines = &[("RUN", runs.len), ("KEY_SIZE", key_size), ("VALUE_SIZE", value_size)];
+    let defines = &[
+        ("RUN", runs.len),
+        ("KEY_SIZE", key_size),
+        ("VALUE_SIZE", value_size),
+        ("VALUE_ALIGN", value_align),
+    ];
     let no_expression = Lowered::default();
     let built =
         engine.build(&Recipe { name: "sort", template, tiling, defines }, &no_expression)?;
@@ -113,7 +124,7 @@ unsafe fn radix_sort(
     }
     // SAFETY: the counting kernel writes each count before the scan reads it.
     let mut counts = unsafe { engine.allocate(DIGITS * runs.count, size_of::<u32>())? };
-    let (counts, add) = (counts.as_view_mut(), addition::<u32>());
+    let mut counts = counts.as_view_mut();
     for pass in 0..key_size {
         let (from, to, shift) = ((first + pass) % 2, (first + pass + 1) % 2, 8 * pass);
         let start_arguments = || {
@@ -122,18 +133,15 @@ unsafe fn radix_sort(
             arguments
         };
         // The scatter of a single tile finds the places by itself.
-        let mut places = None;
         if len > tiling.tile() {
             let mut arguments = start_arguments();
             arguments.output(&counts);
             // SAFETY: there are `len` keys, and a count for each digit and run.
             unsafe { engine.launch((&built, 0), runs.count, &arguments, &no_expression)? };
-            let counts = Term::load(u32::TYPE, counts.as_view()).into();
-            places = Some(scan(engine, Kind::Exclusive, &counts, &add)?.values);
+            sum_in_place::<u32>(engine, Kind::Exclusive, &mut counts)?;
         }
-        let places = places.as_ref().map_or(counts.as_view(), DeviceSlice::as_view);
         let mut arguments = start_arguments();
-        arguments.input(&places).long(order.last_key()).output(&keys[to]);
+        arguments.input(&counts).long(order.last_key()).output(&keys[to]);
         if let Some(values) = values {
             arguments.input(&values[from]).output(&values[to]);
         }
@@ -141,6 +149,36 @@ unsafe fn radix_sort(
         unsafe { engine.launch((&built, 1), runs.count, &arguments, &no_expression)? };
     }
     Ok(())
+}
+
+/// Replaces each of the first `len` values with the one at its position. Those positions are the last
+/// bytes of `spare`, which has at least `len` + 4 bytes more than the values.
+///
+/// The values go by way of the start of `spare`. That takes a few rounds, each of which overwrites
+/// only the positions that earlier ones have used.
+fn move_values(
+    engine: &Engine<'_>,
+    (values, layout): (&mut ViewMut<'_, u8>, Layout),
+    spare: &mut ViewMut<'_, u8>,
+    len: usize,
+) -> Result<()> {
+    let (size, words, mut done) = (layout.size(), layout.words, 0);
+    loop {
+        let (free, positions) = spare.split_at_mut(spare.len() - (len - done) * POSITION_SIZE)?;
+        let end = len.min(free.len() / size);
+        let positions = Expr::<u32>::new(Term::load(u32::TYPE, positions.as_view()));
+        let word = index((end - done) * words);
+        let source = positions.gather(&word / words, 0).cast::<usize>() * words + word % words;
+        let zero = Term::from_bits(layout.word, 0);
+        let moved = Term::load(layout.word, values.as_view()).gather(source.term, zero);
+        store(engine, "sort_values", &moved, &free.into_slice(done * size..end * size)?)?;
+        done = end;
+        if done == len {
+            break;
+        }
+    }
+    let moved = Term::load(layout.word, spare.slice(..len * size)?);
+    store(engine, "assign", &moved, &values.slice_mut(..len * size)?)
 }
 
 /// Sorts `keys` with each value's position, and then moves each value once.
@@ -154,36 +192,23 @@ unsafe fn sort_by_way_of_positions(
     keys: &mut ViewMut<'_, u8>,
     (values, layout): (&mut ViewMut<'_, u8>, Layout),
 ) -> Result<()> {
-    let (key_bytes, position_bytes) = (keys.len(), len * size_of::<u32>());
-    let middle = key_bytes.next_multiple_of(size_of::<u32>());
-    // SAFETY: each use of these two below writes first.
-    let (mut positions, mut spare) = unsafe {
-        let spare_bytes = values.len().max(middle + position_bytes);
-        (engine.allocate(position_bytes, 1)?, engine.allocate(spare_bytes, 1)?)
-    };
-    let mut move_values =
-        |positions: &ViewMut<'_, u8>, spare: &mut ViewMut<'_, u8>, count: usize| {
-            let positions = Expr::<u32>::new(Term::load(u32::TYPE, positions.as_view()));
-            let (word, words) = (index(count * layout.words), layout.words);
-            let source = positions.gather(&word / words, 0).cast::<usize>() * words + word % words;
-            let zero = Term::from_bits(layout.word, 0);
-            let moved = Term::load(layout.word, values.as_view()).gather(source.term, zero);
-            let spare = spare.slice_mut(..count * layout.size())?;
-            store(engine, "sort_values", &moved, &spare)?;
-            let moved = Term::load(layout.word, spare.as_view());
-            store(engine, "assign", &moved, &values.slice_mut(..spare.len())?)
-        };
-    let (mut positions, mut spare) = (positions.as_view_mut(), spare.as_view_mut());
-    store(engine, "assign", &index(len).cast::<u32>().term, &positions)?;
+    let (key_bytes, position_bytes) = (keys.len(), len * POSITION_SIZE);
+    let spare_bytes = (key_bytes + 2 * position_bytes).max(values.len() + len + POSITION_SIZE);
+    let spare_bytes = spare_bytes.next_multiple_of(POSITION_SIZE);
+    // SAFETY: each use of it below writes first.
+    let mut spare = unsafe { engine.allocate(spare_bytes, 1)? };
+    let mut spare = spare.as_view_mut();
     // Moving no values finds whatever would fail, while the keys are still beside theirs.
-    move_values(&positions, &mut spare, 0)?;
+    move_values(engine, (values, layout), &mut spare, 0)?;
 
-    let (spare_keys, spare_positions) = spare.split_at_mut(middle)?;
+    let (spare_keys, positions) = spare.split_at_mut(spare_bytes - 2 * position_bytes)?;
+    let (spare_positions, positions) = positions.into_halves(position_bytes)?;
+    store(engine, "assign", &index(len).cast::<u32>().term, &positions)?;
     let keys = [keys.as_view_mut(), spare_keys.into_slice(..key_bytes)?];
-    let carried = [positions.as_view_mut(), spare_positions.into_slice(..position_bytes)?];
+    let carried = (&[positions, spare_positions], Layout { word: u32::TYPE, words: 1 });
     // SAFETY: each array has `len` elements.
-    unsafe { radix_sort(engine, order, len, &keys, Some(&carried))? };
-    move_values(&positions, &mut spare, len)
+    unsafe { radix_sort(engine, order, len, &keys, Some(carried))? };
+    move_values(engine, (values, layout), &mut spare, len)
 }
 
 /// Sorts `keys`, and with them values of the given size.
@@ -204,24 +229,25 @@ fn sort(
     }
     // SAFETY: keys and values are as many, and a pass writes all of the spare memory first.
     Engine::run(queue, |engine| unsafe {
-        if let Some((values, layout)) = values.as_mut().filter(|it| it.1.words > 1) {
+        if let Some((values, layout)) = values.as_mut().filter(|it| it.1.size() > MAX_CARRIED_SIZE)
+        {
             return sort_by_way_of_positions(engine, order, len, &mut keys, (values, *layout));
         }
         let mut spare_keys = engine.allocate(keys.len(), 1)?;
         let keys = [keys.as_view_mut(), spare_keys.as_view_mut()];
-        let Some((values, _)) = &mut values else {
+        let Some((values, layout)) = &mut values else {
             return radix_sort(engine, order, len, &keys, None);
         };
         let mut spare_values = engine.allocate(values.len(), 1)?;
         let values = [values.as_view_mut(), spare_values.as_view_mut()];
-        radix_sort(engine, order, len, &keys, Some(&values))
+        radix_sort(engine, order, len, &keys, Some((&values, *layout)))
     })
 }
 
 /// Sorting on a [`Queue`]. These calls do not wait.
 ///
-/// Each takes fewer than 2³² elements, and as much memory again while it runs; with short keys or
-/// values of an odd size, up to 6 bytes more for each. Floats are ordered as by `total_cmp`.
+/// Each takes fewer than 2³² elements, and as much memory again while it runs. Floats are ordered
+/// as by `total_cmp`.
 pub trait Sort: Borrow<Queue> {
     /// Sorts `keys` from the least to the greatest.
     ///
@@ -234,7 +260,7 @@ pub trait Sort: Borrow<Queue> {
     /// # Ok::<(), cl::Error>(())
     /// ```
     fn sort<K: Number>(&self, keys: &mut impl DeviceSliceMut<Element = K>) -> Result<()> {
-        sort(self.borrow(), Order::ascending(K::TYPE), keys.as_view_mut().cast()?, None)
+        sort(self.borrow(), Order::ascending(K::TYPE), bytes_mut(keys)?, None)
     }
 
     /// Sorts `keys` from the greatest to the least.
@@ -242,7 +268,7 @@ pub trait Sort: Borrow<Queue> {
         &self,
         keys: &mut impl DeviceSliceMut<Element = K>,
     ) -> Result<()> {
-        sort(self.borrow(), Order::descending(K::TYPE), keys.as_view_mut().cast()?, None)
+        sort(self.borrow(), Order::descending(K::TYPE), bytes_mut(keys)?, None)
     }
 
     /// Sorts `keys` from the least to the greatest, and moves each of `values` with its key. Values
@@ -264,7 +290,7 @@ pub trait Sort: Borrow<Queue> {
         values: &mut impl DeviceSliceMut<Element = V>,
     ) -> Result<()> {
         let values = (values.as_view_mut().cast()?, size_of::<V>());
-        sort(self.borrow(), Order::ascending(K::TYPE), keys.as_view_mut().cast()?, Some(values))
+        sort(self.borrow(), Order::ascending(K::TYPE), bytes_mut(keys)?, Some(values))
     }
 
     /// [`sort_by_key`](Self::sort_by_key), from the greatest key to the least. Here too, values with
@@ -275,7 +301,7 @@ pub trait Sort: Borrow<Queue> {
         values: &mut impl DeviceSliceMut<Element = V>,
     ) -> Result<()> {
         let values = (values.as_view_mut().cast()?, size_of::<V>());
-        sort(self.borrow(), Order::descending(K::TYPE), keys.as_view_mut().cast()?, Some(values))
+        sort(self.borrow(), Order::descending(K::TYPE), bytes_mut(keys)?, Some(values))
     }
 }
 

@@ -87,7 +87,7 @@ pub(crate) struct Lowered<'a> {
     pub(crate) code: Code,
     pub(super) arguments: Arguments<'a>,
     /// The term that each parameter stands for.
-    parameter_terms: SmallVec<[usize; 8]>,
+    parameter_terms: SmallVec<[&'a Term<'a>; 8]>,
 }
 
 /// What a placeholder stands for.
@@ -188,13 +188,17 @@ impl<'a> Lowered<'a> {
 
     /// The parameter for `term`, which is a number, memory or a stream.
     fn parameter(&mut self, term: &'a Term<'a>) -> usize {
-        if let Some(known) = self.parameter_terms.iter().position(|&id| id == term.id()) {
+        if let Some(known) = self.parameter_terms.iter().position(|it| it.is_same_input(term)) {
             return known;
         }
         let arguments = &mut self.arguments;
         self.code.parameters.push(match term.kind() {
             &Kind::Constant(bits) => {
                 arguments.long(bits);
+                Parameter::Number
+            }
+            &Kind::Length(len) => {
+                arguments.len(len);
                 Parameter::Number
             }
             Kind::Scalar(bytes) | Kind::Load(bytes) => {
@@ -207,7 +211,7 @@ impl<'a> Lowered<'a> {
             }
             _ => unreachable!("this term is computed"),
         });
-        self.parameter_terms.push(term.id());
+        self.parameter_terms.push(term);
         self.parameter_terms.len() - 1
     }
 }
@@ -252,7 +256,9 @@ impl<'a> Lowering<'_, 'a> {
                     return Err(Error::new(ErrorKind::InvalidInput, message));
                 }
             },
-            (Kind::Constant(_), _) => Action::Number { parameter: self.lowered.parameter(term) },
+            (Kind::Constant(_) | Kind::Length(_), _) => {
+                Action::Number { parameter: self.lowered.parameter(term) }
+            }
             (Kind::Scalar(_), _) => Action::Scalar { parameter: self.lowered.parameter(term) },
             _ => Action::Element { parameter: self.lowered.parameter(term), at },
         };
@@ -278,13 +284,17 @@ impl<'a> Lowering<'_, 'a> {
 }
 
 impl Code {
+    pub(super) fn bodies(&self) -> impl Iterator<Item = &Body> {
+        self.item.iter().chain(self.operator.iter().flatten())
+    }
+
     pub(super) fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.item.iter().chain(self.operator.iter().flatten()).flat_map(|body| &body.steps)
+        self.bodies().flat_map(|body| &body.steps)
     }
 
     /// Whether a step takes so many instructions that a kernel should not repeat it often.
     pub(super) fn has_long_steps(&self) -> bool {
-        const SHORT: [&str; 7] = ["min", "max", "fmin", "fmax", "fabs", "fma", "popcount"];
+        const SHORT: [&str; 5] = ["min", "max", "fabs", "fma", "popcount"];
         let is_long = |step: &Step| match &step.action {
             Action::Apply(Operation::BuiltIn(name), _) => !SHORT.contains(name),
             Action::Apply(Operation::Macro(name), _) => ["QUOTIENT", "REMAINDER"].contains(name),

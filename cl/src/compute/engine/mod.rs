@@ -5,6 +5,7 @@ mod code;
 mod shape;
 mod source;
 mod stored;
+mod user_source;
 
 use std::{
     cell::Cell,
@@ -15,7 +16,7 @@ pub(super) use self::{
     arguments::Arguments,
     code::{Code, Item, Lowered, Operator},
     shape::{Runs, Shape, Tiling},
-    stored::Stored,
+    stored::{Stored, StoredMut},
 };
 use self::{arguments::Joined, source::Source};
 use super::number::Sealed;
@@ -85,6 +86,21 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Every kernel counts in `ulong`, which the embedded profile makes optional.
+fn check_long_integers(device: &Device) -> Result<()> {
+    const EXTENSION: &str = "cles_khr_int64";
+    if device.profile()? != "EMBEDDED_PROFILE"
+        || device.extensions()?.iter().any(|name| name == EXTENSION)
+    {
+        return Ok(());
+    }
+    let message = format!(
+        "{} does not support 64-bit integers ({EXTENSION}), which `cl::compute` needs",
+        device.name()?
+    );
+    Err(Error::new(ErrorKind::Unsupported, message))
+}
+
 impl Recipe<'_> {
     fn kernel_name(&self, suffix: &str) -> String {
         format!("compute_{}{suffix}", self.name)
@@ -106,6 +122,7 @@ impl Caches {
         if let Some(cache) = find(&lock(&self.0)) {
             return Ok(cache);
         }
+        check_long_integers(device)?;
         let fresh = Arc::new(DeviceCache {
             device: device.clone(),
             max_parameter_size: device.max_parameter_size()?,

@@ -27,9 +27,14 @@ pub(crate) struct Shape {
 /// The sizes that a kernel is compiled for.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Tiling {
+    /// As for [`Shape`].
+    pub(super) serial: bool,
     pub(crate) group: usize,
     pub(super) warp: usize,
     pub(super) items: usize,
+    /// How many places of an array a work-item works at side by side. A CPU's core fetches memory
+    /// faster that way.
+    pub(crate) streams: usize,
     /// The most tiles in a run. llvmpipe ends a work-item's loops after 65,535 rounds in all.
     max_tiles: usize,
 }
@@ -79,30 +84,39 @@ impl Shape {
 
     /// For a kernel whose work-items share nothing. Each group has one tile.
     pub(crate) fn for_map(self, code: &Code) -> Tiling {
-        // A CPU's compiler puts neighbouring work-items in the lanes of a vector.
-        let items = if self.serial && !code.is_random() { 1 } else { 4 };
-        Tiling { group: self.group, warp: 1, items, max_tiles: 1 }
+        // Four neighbours share a block of random bits.
+        let (items, streams) = match self.serial && !code.is_random() {
+            true if self.is_long(code) => (1, 1),
+            true => (2, 2),
+            false => (4, 1),
+        };
+        Tiling { serial: self.serial, group: self.group, warp: 1, items, streams, max_tiles: 1 }
     }
 
     /// For kernels that combine the items of these expressions.
     pub(crate) fn for_runs(self, codes: &[&Code]) -> Tiling {
-        // A CPU's compiler is the slower by far on long code.
-        let most_steps = if self.serial { 16 } else { 40 };
-        let is_long = |code: &&Code| code.has_long_steps() || code.steps().count() > most_steps;
-        let items = if codes.iter().any(is_long) { 4 } else { 16 };
+        let is_long = codes.iter().any(|code| self.is_long(code));
         let max_tiles = match codes.iter().map(|code| code.loops()).max().unwrap_or(0) {
             0 if self.serial => 512,
             0 => 64,
             loops => 16usize.div_ceil(loops),
         };
-        self.tiling(items, max_tiles)
+        let streams = if self.serial && !is_long { 4 } else { 1 };
+        Tiling { streams, ..self.tiling(if is_long { 4 } else { 16 }, max_tiles) }
+    }
+
+    /// For a scan.
+    pub(crate) fn for_scan(self, code: &Code) -> Tiling {
+        let tiling = self.for_runs(&[code]);
+        // Streams that are a power of two apart would compete for the same lines of a cache.
+        if tiling.streams > 1 { Tiling { max_tiles: 1968, ..tiling } } else { tiling }
     }
 
     /// For a reduction in any order.
     pub(crate) fn for_unordered(self, code: &Code) -> Tiling {
         match (self.serial, code.has_long_steps()) {
-            // It makes one round of a loop for each element.
-            (true, false) => self.tiling(16, 2048),
+            // It makes only four rounds of a loop for each tile.
+            (true, false) => Tiling { max_tiles: 8192, ..self.for_runs(&[code]) },
             // A CPU computes functions such as `exp` in vectors only across a group's work-items.
             (true, true) if self.group >= MIN_GROUP => {
                 Self { serial: false, group: MIN_GROUP, warp: 1, ..self }.for_runs(&[code])
@@ -125,9 +139,15 @@ impl Shape {
         self.tiling(items, ((32 << 10) / (self.group * items * size)).max(1))
     }
 
+    /// Whether a kernel should have few copies of `code`.
+    fn is_long(self, code: &Code) -> bool {
+        // A CPU's compiler is the slower by far on long code.
+        code.has_long_steps() || code.steps().count() > if self.serial { 16 } else { 40 }
+    }
+
     fn tiling(self, items: usize, max_tiles: usize) -> Tiling {
         let (group, warp) = if self.serial { (1, 1) } else { (self.group, self.warp) };
-        Tiling { group, warp, items, max_tiles }
+        Tiling { serial: self.serial, group, warp, items, streams: 1, max_tiles }
     }
 
     /// Divides `len` elements for a kernel that only reads them, with enough runs to fill the device.
@@ -144,10 +164,14 @@ impl Shape {
     fn runs(self, tiling: Tiling, len: usize, per_compute_unit: usize) -> Runs {
         let tiles = len.div_ceil(tiling.tile());
         // A few tiles take one group less time than a second kernel takes to start.
-        if self.serial || tiles <= 4 {
+        if tiles <= 4 {
             return tiling.longest_runs(len);
         }
-        tiling.runs(len, tiles.div_ceil(self.compute_units * per_compute_unit))
+        let tiles_per_run = match self.serial {
+            true => tiles.div_ceil(self.compute_units * 8).max(512),
+            false => tiles.div_ceil(self.compute_units * per_compute_unit),
+        };
+        tiling.runs(len, tiles_per_run)
     }
 }
 

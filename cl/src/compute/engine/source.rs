@@ -5,9 +5,10 @@ use std::fmt::{self, Display, Formatter};
 use super::{
     Recipe,
     code::{Action, Body, Code, Parameter, Step},
+    user_source::{self, Call, PRAGMAS},
 };
 use crate::compute::{
-    expr::{Operation, UserFunction},
+    expr::Operation,
     number::{Class, Type},
 };
 
@@ -17,14 +18,20 @@ pub(super) struct Source<'a>(pub(super) &'a Recipe<'a>, pub(super) &'a Code);
 impl Display for Source<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self(recipe, code) = *self;
-        f.write_str(include_str!("../kernels/pragmas.cl"))?;
+        f.write_str(PRAGMAS)?;
         // The user's functions come before the macros below, which could change their meaning.
-        write_user_functions(f, code)?;
+        user_source::write(f, code)?;
         for &(kernel, suffix) in recipe.template.kernels {
             writeln!(f, "#define {kernel} {}", recipe.kernel_name(suffix))?;
         }
         let tiling = recipe.tiling;
-        let sizes = [("GROUP", tiling.group), ("WARP", tiling.warp), ("ITEMS", tiling.items)];
+        let sizes = [
+            ("SERIAL", tiling.serial.into()),
+            ("GROUP", tiling.group),
+            ("WARP", tiling.warp),
+            ("ITEMS", tiling.items),
+            ("STREAMS", tiling.streams),
+        ];
         for (name, value) in sizes.iter().chain(recipe.defines) {
             writeln!(f, "#define {name} {value}")?;
         }
@@ -35,21 +42,6 @@ impl Display for Source<'_> {
         }
         recipe.template.files.iter().try_for_each(|file| f.write_str(file))
     }
-}
-
-fn write_user_functions(f: &mut Formatter<'_>, code: &Code) -> fmt::Result {
-    let mut written = vec![""];
-    for step in code.steps() {
-        if let Action::Apply(Operation::User(function), _) = &step.action
-            && let UserFunction { name, source } = &**function
-            && !written.contains(&source.as_str())
-        {
-            written.push(source);
-            // The empty line ends a last line that has a backslash.
-            writeln!(f, "#line 1 \"{name}\"\n{source}\n\n#line 1 \"cl::compute\"")?;
-        }
-    }
-    Ok(())
 }
 
 /// Defines `PARAMETERS`, which declares them, and `ARGUMENTS`, which passes them on.
@@ -124,7 +116,7 @@ fn write_evaluation(f: &mut Formatter<'_>, code: &Code, item: &Body) -> fmt::Res
 fn write_function(f: &mut Formatter<'_>, head: &str, code: &Code, body: &Body) -> fmt::Result {
     writeln!(f, "INLINE item_t {head} PARAMETERS) {{")?;
     for (n, step) in body.steps.iter().enumerate() {
-        if let Some(formula) = formula(code, step) {
+        if let Some(formula) = formula(code, body, step) {
             writeln!(f, "    const {} v{n} = {formula};", step.ty.c_name())?;
         }
     }
@@ -135,7 +127,7 @@ fn write_function(f: &mut Formatter<'_>, head: &str, code: &Code, body: &Body) -
 }
 
 /// `None` for a step whose value the function is given.
-fn formula(code: &Code, step: &Step) -> Option<String> {
+fn formula(code: &Code, body: &Body, step: &Step) -> Option<String> {
     let ty = step.ty.c_name();
     Some(match &step.action {
         Action::Number { parameter } => format!("as_{ty}(({})p{parameter})", word(step.ty.size())),
@@ -145,17 +137,14 @@ fn formula(code: &Code, step: &Step) -> Option<String> {
             format!("{}({ty}, p{parameter}, v{})", reader(code, parameter), at?)
         }
         Action::Apply(operation, operands) => {
-            let operands: Vec<_> = operands.iter().map(|step| format!("v{step}")).collect();
-            let list = operands.join(", ");
+            let variables: Vec<_> = operands.iter().map(|step| format!("v{step}")).collect();
+            let list = variables.join(", ");
             match operation {
-                Operation::Infix(operator) => operands.join(&format!(" {operator} ")),
+                Operation::Infix(operator) => variables.join(&format!(" {operator} ")),
                 Operation::BuiltIn(name) => format!("{name}({list})"),
                 Operation::Macro(name) => format!("{name}({ty}, {list})"),
                 Operation::Reinterpret => format!("as_{ty}({list})"),
-                Operation::User(function) if step.ty.is_bool() => {
-                    format!("{}({list}) != 0", function.name)
-                }
-                Operation::User(function) => format!("{}({list})", function.name),
+                Operation::User(_) => format!("{}({list})", Call::of(body, step)?.wrapper()),
             }
         }
     })

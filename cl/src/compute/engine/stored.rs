@@ -14,8 +14,8 @@ pub(crate) struct Stored {
     types: (Type, Option<Type>),
 }
 
-/// A [`Stored`] that a kernel is to write.
-pub(crate) struct StoredMut<'a>(ViewMut<'a, u8>, Option<ViewMut<'a, u8>>);
+/// Values, and their tags if they have any, that a kernel is to write.
+pub(crate) struct StoredMut<'a>(pub(crate) ViewMut<'a, u8>, pub(crate) Option<ViewMut<'a, u8>>);
 
 impl Stored {
     /// Memory for `len` items of the types of `like`.

@@ -37,6 +37,9 @@ impl<F> Function<F> {
     /// `source` shows. Arguments and the result convert as in C, and a 16-bit float is a `float`.
     /// On llvmpipe, its loops count towards the 65,535 rounds at which a work-item stops.
     ///
+    /// The macros of `source` hold only within it. Its other names are the whole program's, so one
+    /// that the kernels or another source also define is an error of the build.
+    ///
     /// # Safety
     /// With any arguments, the function ends, has no undefined behaviour, and gives a result that
     /// depends on them alone. It may be called more than once for an element, and for one that

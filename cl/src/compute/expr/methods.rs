@@ -80,12 +80,12 @@ impl<'a> Expr<'a, bool> {
 impl<'a, T: Number> Expr<'a, T> {
     /// The lesser of each two elements. Of NaN and a number, it is the number.
     pub fn min(&self, other: impl IntoExpr<'a, T>) -> Self {
-        self.binary(by_type::<T>(BuiltIn("min"), BuiltIn("fmin")), other)
+        self.binary(by_type::<T>(BuiltIn("min"), Macro("LESSER")), other)
     }
 
     /// The greater of each two elements. Of NaN and a number, it is the number.
     pub fn max(&self, other: impl IntoExpr<'a, T>) -> Self {
-        self.binary(by_type::<T>(BuiltIn("max"), BuiltIn("fmax")), other)
+        self.binary(by_type::<T>(BuiltIn("max"), Macro("GREATER")), other)
     }
 
     /// `low` where the element is below that, else `high` where it is above that, else the element.
@@ -124,6 +124,11 @@ impl<'a, T: Integer> Expr<'a, T> {
     /// Rotates the bits to the left, by `count` modulo their number.
     pub fn rotate_left(&self, count: impl IntoExpr<'a, T>) -> Self {
         self.binary(BuiltIn("rotate"), count)
+    }
+
+    /// Rotates the bits to the right, by `count` modulo their number.
+    pub fn rotate_right(&self, count: impl IntoExpr<'a, T>) -> Self {
+        self.rotate_left(count.into_expr().unary::<T>(Macro("WRAPPING_NEG")))
     }
 }
 

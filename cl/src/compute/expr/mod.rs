@@ -11,9 +11,9 @@ use std::{any::type_name, fmt, marker::PhantomData};
 
 pub(super) use self::term::*;
 pub use self::{function::Function, random::Random, scalar::Scalar};
-use super::number::{Element, Number};
+use super::number::{Element, Number, bytes};
 use crate::{
-    base::types::Half,
+    base::{Result, types::Half},
     objects::{DeviceSlice, View},
 };
 
@@ -41,8 +41,8 @@ use crate::{
 ///
 /// Types are checked by the compiler. Other mistakes are errors of the call that is given the
 /// expression: operands of unequal lengths, `f64` on a device without it, more than 1,000
-/// operations, or more buffers and numbers than a kernel can take (some 50 uses of
-/// buffers at least, or 18 gathers; clones of one expression count once).
+/// operations, or more buffers and numbers than a kernel can take. That is at least 56 different
+/// buffers or views, or 112 numbers.
 ///
 /// # Results
 ///
@@ -69,6 +69,20 @@ impl<'a, T> Expr<'a, T> {
     /// `term` has the type `T`.
     pub(super) fn new(term: Term<'a>) -> Self {
         Self { term, element: PhantomData }
+    }
+
+    /// The number of elements. It is an error if the expression has a [mistake](Self#mistakes) in
+    /// its lengths, or is made of single numbers, which fit any length.
+    ///
+    /// ```
+    /// # use cl::compute::*;
+    /// assert_eq!((index(3) * 2).len()?, 3);
+    /// assert!((index(3) + index(4)).len().is_err());
+    /// # Ok::<(), cl::Error>(())
+    /// ```
+    #[expect(clippy::len_without_is_empty, reason = "it would be as fallible as this")]
+    pub fn len(&self) -> Result<usize> {
+        self.term.required_len()
     }
 }
 
@@ -155,7 +169,7 @@ impl<'a, T: Number, S: DeviceSlice<Element = T>> IntoExpr<'a, T> for &'a S {
 
 impl<'a, T: Number> IntoExpr<'a, T> for View<'a, T> {
     fn into_expr(self) -> Expr<'a, T> {
-        Expr::new(match self.cast() {
+        Expr::new(match bytes(self) {
             Ok(bytes) => Term::load(T::TYPE, bytes),
             Err(error) => Term::invalid(T::TYPE, error),
         })

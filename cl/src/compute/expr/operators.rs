@@ -60,6 +60,8 @@ macro_rules! binary {
         binary!(@number $number, Expr<'a, $number>, $trait $method);
         $(#[$only])?
         binary!(@number $number, &Expr<'a, $number>, $trait $method);
+        $(#[$only])?
+        binary!(@number $number, &'a Scalar<$number>, $trait $method);
     )*};
     (@number $number:ty, $right:ty, $trait:ident $method:ident) => {
         // Hundreds of these would bury the rest of `Expr`'s page.

@@ -31,6 +31,8 @@ struct Node<'a> {
 pub(crate) enum Kind<'a> {
     /// A number, as the low bits of this.
     Constant(u64),
+    /// An array's length, as a `u64`. Unlike equal constants, equal lengths share a parameter.
+    Length(usize),
     /// One number in device memory.
     Scalar(View<'a, u8>),
     /// The elements of device memory.
@@ -125,6 +127,16 @@ impl<'a> Term<'a> {
         Arc::as_ptr(&self.0).addr()
     }
 
+    /// Whether one parameter of a kernel can serve both.
+    pub(crate) fn is_same_input(&self, other: &Self) -> bool {
+        use Kind::{Length, Load, Scalar};
+        match (self.kind(), other.kind()) {
+            (Load(a), Load(b)) | (Scalar(a), Scalar(b)) => a.ptr_eq(b),
+            (Length(a), Length(b)) => a == b,
+            _ => self.id() == other.id(),
+        }
+    }
+
     /// Gives the mistake that was made in building this, if any.
     pub(crate) fn check(&self) -> Result<()> {
         match self.kind() {
@@ -186,10 +198,11 @@ impl<'a> Term<'a> {
         let ty = self.ty();
         // A negative index becomes a huge one.
         let index = index.cast(u64::TYPE);
-        let len = Self::constant(self.len().unwrap_or(usize::MAX) as u64);
+        let len = Self::leaf(u64::TYPE, None, Kind::Length(self.len().unwrap_or(usize::MAX)));
         let in_range = Self::apply(bool::TYPE, Operation::Infix("<"), vec![index.clone(), len]);
         // Both sides of a choice are computed, so each index has to be one that can be read.
-        let readable = in_range.clone().select(index, Self::constant(0u64)).cast(usize::TYPE);
+        let readable =
+            Self::apply(usize::TYPE, Operation::Macro("OR_ZERO"), vec![in_range.clone(), index]);
         let source = if self.len() == Some(0) { Self::from_bits(ty, 0) } else { self };
         let parts = [source, readable];
         let found = match (depth_above(&parts), parts) {
@@ -202,7 +215,7 @@ impl<'a> Term<'a> {
         in_range.select(found, default)
     }
 
-    /// `then` where this `bool` is true, and `otherwise` elsewhere.
+    /// `then` where this `bool` or integer is not zero, and `otherwise` elsewhere.
     pub(crate) fn select(self, then: Self, otherwise: Self) -> Self {
         Self::apply(then.ty(), Operation::Macro("SELECT"), vec![self, then, otherwise])
     }

@@ -1,6 +1,8 @@
 // What every kernel uses. The host defines these before it:
 //
 //   GROUP, WARP, ITEMS      The work-items in a group and in a warp, and the items that each holds.
+//   STREAMS                 How many places of an array a work-item works at side by side.
+//   SERIAL                  Whether the kernel is shaped for a CPU.
 //   PARAMETERS, ARGUMENTS   The expressions' parameters, to declare and to pass on.
 
 #define TILE (GROUP * ITEMS)

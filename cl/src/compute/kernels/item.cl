@@ -4,7 +4,8 @@
 // The bits of both are in a vector of ITEM_WORD, since some compilers get padded structs wrong.
 // VALUE_WORD is the unsigned type that is as large as VALUE, and a tag is unsigned.
 typedef PASTE(ITEM_WORD, 2) item_t;
-#define MAKE_ITEM(value, tag) ((item_t)((ITEM_WORD)PASTE(as_, VALUE_WORD)(value), (ITEM_WORD)(tag)))
+#define MAKE_ITEM(value, tag) \
+    ((item_t)((ITEM_WORD)PASTE(as_, VALUE_WORD)((VALUE)(value)), (ITEM_WORD)(tag)))
 #define VALUE_OF(item) PASTE(as_, VALUE)((VALUE_WORD)(item).s0)
 #define TAG_OF(item) ((TAG)(item).s1)
 #else
@@ -14,9 +15,10 @@ typedef VALUE item_t;
 #endif
 
 // A quad is four neighbouring elements, from an index that is a multiple of four.
-#if GROUP == 1
+#if SERIAL
 #define IS_ALIGNED(pointer) true
-#define LOAD4(T, p, i) vload4(0, READ(T, p) + (i))
+#define LOAD4(T, p, i) \
+    ((T##4)(LOAD(T, p, i), LOAD(T, p, i + 1), LOAD(T, p, i + 2), LOAD(T, p, i + 3)))
 #define STORE4(T, pointer, quad) vstore4(quad, 0, pointer)
 #else
 #define IS_ALIGNED(pointer) ((size_t)(pointer) % (4 * sizeof(*(pointer))) == 0)

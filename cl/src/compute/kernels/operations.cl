@@ -29,6 +29,10 @@
 #define COMPLEMENT(T, a) ((T)~a)
 #define TRAILING_MASK(T, a) ((T)(~(ulong)a & ((ulong)a - 1)))
 #define SELECT(T, condition, a, b) (condition ? a : b)
+#define OR_ZERO(T, condition, a) (condition ? a : 0)
+// `fmin` and `fmax` may give NaN if an operand is a signalling one.
+#define LESSER(T, a, b) (b < a || a != a ? b : a)
+#define GREATER(T, a, b) (b > a || a != a ? b : a)
 #define IS_FINITE(T, a) (fabs(a) < INFINITY)
 
 #define CAST(T, a) ((T)a)

@@ -3,28 +3,48 @@
 // Within a block, at most 16 items are added in turn. Blocks are added in pairs, pairs in pairs and
 // so on, so that a float sum's error grows with the logarithm of the length. This many levels are
 // enough for the most blocks that a run has.
-#define LEVELS 6
+#define LEVELS 7
 
 // `reduce_block` gives the combination of the block from `start` to `end`. If the order is free,
 // each work-item gets only that of its own items.
 #if COMMUTES && GROUP == 1
-#define SUMS 128
-#define BLOCK (16 * SUMS)
+#define SUMS 512
+#define BLOCK (16 * SUMS * STREAMS)
 
-// These are loops that a CPU's compiler turns into vector instructions.
+// The block is read as STREAMS parts side by side.
+//
+// These are loops that a CPU's compiler turns into vector instructions. For that, the values and the
+// tags of the sums are in arrays of their own.
 INLINE item_t reduce_block(ulong start, ulong end, local item_t *unused PARAMETERS) {
-    item_t sums[SUMS];
-    for (uint k = 0; k < SUMS; k++) sums[k] = IDENTITY;
-    for (; start < end; start += SUMS) {
-        const ulong count = min(end - start, (ulong)SUMS);
+    VALUE values[SUMS];
+#ifdef TAG
+    TAG tags[SUMS];
+#define SET_SUM(k, item) { const item_t sum = item; values[k] = VALUE_OF(sum); tags[k] = TAG_OF(sum); }
+#else
+#define SET_SUM(k, item) values[k] = item;
+#endif
+#define SUM(k) MAKE_ITEM(values[k], tags[k])
+#define OF_PART(part) evaluate_item(start + part * part_len + done + k ARGUMENTS)
+
+    for (uint k = 0; k < SUMS; k++) SET_SUM(k, IDENTITY)
+    const ulong part_len = (end - start) / STREAMS;
+    for (ulong done = 0; done < part_len; done += SUMS) {
+        const ulong count = min(part_len - done, (ulong)SUMS);
         for (ulong k = 0; k < count; k++) {
-            sums[k] = COMBINE(sums[k], evaluate_item(start + k ARGUMENTS));
+            item_t item = OF_PART(0);
+#if STREAMS == 4
+            item = COMBINE(COMBINE(item, OF_PART(1)), COMBINE(OF_PART(2), OF_PART(3)));
+#endif
+            SET_SUM(k, COMBINE(SUM(k), item))
         }
     }
-    for (uint width = SUMS / 2; width > 0; width /= 2) {
-        for (uint k = 0; k < width; k++) sums[k] = COMBINE(sums[k], sums[k + width]);
+    for (ulong k = 0; k < (end - start) % STREAMS; k++) {
+        SET_SUM(k, COMBINE(SUM(k), evaluate_item(end - 1 - k ARGUMENTS)))
     }
-    return sums[0];
+    for (ulong width = SUMS / 2; width > 0; width /= 2) {
+        for (ulong k = 0; k < width; k++) SET_SUM(k, COMBINE(SUM(k), SUM(k + width)))
+    }
+    return SUM(0);
 }
 #elif COMMUTES
 #define BLOCK (16 * TILE)

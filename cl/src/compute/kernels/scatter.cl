@@ -112,7 +112,9 @@ KERNEL SCATTER(SCATTER_PARAMETERS) {
         global const sort_value_t *values_from = READ(sort_value_t, values) + start + first_item;
         sort_value_t own_values[ITEMS];
         UNROLL for (uint k = 0; k < ITEMS; k++) {
-            if (first_item + k * TEAM < tile_len) own_values[k] = values_from[k * TEAM];
+            if (first_item + k * TEAM < tile_len) {
+                COPY_VALUE(own_values[k], values_from[k * TEAM]);
+            }
         }
 #endif
         GROUP_BARRIER();
@@ -127,12 +129,16 @@ KERNEL SCATTER(SCATTER_PARAMETERS) {
 #if VALUE_SIZE
         GROUP_BARRIER();
         UNROLL for (uint k = 0; k < ITEMS; k++) {
-            if (first_item + k * TEAM < tile_len) sorted.values[tile_places[k]] = own_values[k];
+            if (first_item + k * TEAM < tile_len) {
+                COPY_VALUE(sorted.values[tile_places[k]], own_values[k]);
+            }
         }
         GROUP_BARRIER();
         UNROLL for (uint k = 0; k < ITEMS; k++) {
             const uint i = k * GROUP + LOCAL_ID;
-            if (i < tile_len) WRITE(sort_value_t, new_values)[new_places[k]] = sorted.values[i];
+            if (i < tile_len) {
+                COPY_VALUE(WRITE(sort_value_t, new_values)[new_places[k]], sorted.values[i]);
+            }
         }
 #endif
     }

@@ -22,7 +22,7 @@ KERNEL SCATTER(SCATTER_PARAMETERS) {
         const uint place = next[DIGIT(key)]++;
         sorted_keys[place] = key;
 #if VALUE_SIZE
-        sorted_values[place] = READ(sort_value_t, values)[i];
+        COPY_VALUE(sorted_values[place], READ(sort_value_t, values)[i]);
 #endif
     }
 
@@ -32,7 +32,7 @@ KERNEL SCATTER(SCATTER_PARAMETERS) {
         for (ulong i = 0; i < count; i++) {
             WRITE(sort_key_t, new_keys)[place + i] = sorted_keys[first + i];
 #if VALUE_SIZE
-            WRITE(sort_value_t, new_values)[place + i] = sorted_values[first + i];
+            COPY_VALUE(WRITE(sort_value_t, new_values)[place + i], sorted_values[first + i]);
 #endif
         }
     }

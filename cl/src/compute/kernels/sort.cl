@@ -1,7 +1,8 @@
 // One pass of a radix sort, which orders keys by the 8 bits from `shift` and keeps equal ones in
 // order. COUNT counts each run's digits, the host scans the counts, and SCATTER moves the keys.
 //
-// A run is RUN keys of KEY_SIZE bytes. Unless VALUE_SIZE is 0, each has a value of that many.
+// A run is RUN keys of KEY_SIZE bytes. Unless VALUE_SIZE is 0, each has a value of that many, which
+// is aligned to VALUE_ALIGN.
 
 #define DIGITS 256
 
@@ -11,7 +12,10 @@
 #define UNSIGNED_8 ulong
 typedef PASTE(UNSIGNED_, KEY_SIZE) sort_key_t;
 #if VALUE_SIZE
-typedef PASTE(UNSIGNED_, VALUE_SIZE) sort_value_t;
+#define WORDS (VALUE_SIZE / VALUE_ALIGN)
+typedef struct { PASTE(UNSIGNED_, VALUE_ALIGN) words[WORDS]; } sort_value_t;
+// Some compilers lose bytes when they copy a whole struct of an odd size.
+#define COPY_VALUE(to, from) UNROLL for (uint w = 0; w < WORDS; w++) (to).words[w] = (from).words[w]
 #endif
 
 // Both kernels' parameters. `flips` has the bits to flip in a digit so that it sorts as an unsigned
@@ -62,7 +66,7 @@ KERNEL COUNT(PASS, OUTPUT(counts)) {
     }
 }
 
-// SCATTER's parameters. `places` is the exclusive scan of `counts`, and no key sorts after
+// SCATTER's parameters. `places` is the exclusive scan of the counts, and no key sorts after
 // `last_key`.
 #define KEY_PARAMETERS PASS, INPUT(places), ulong last_key, OUTPUT(new_keys)
 #if VALUE_SIZE

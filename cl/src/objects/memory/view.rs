@@ -159,6 +159,14 @@ impl<'a, T> View<'a, T> {
         self.span.elements_before(size_of::<T>())
     }
 
+    /// Whether both are the same range of the same buffer or allocation.
+    #[must_use]
+    pub fn ptr_eq(&self, other: &View<'_, T>) -> bool {
+        let (a, b) = (self.span, other.span);
+        std::sync::Arc::ptr_eq(a.allocation, b.allocation)
+            && (a.offset, a.bytes) == (b.offset, b.bytes)
+    }
+
     /// A part of this view, which may outlive it.
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
         self.span.slice::<T>(range).map(Self::new)
