@@ -152,6 +152,11 @@ impl Error {
     }
 
     #[cold]
+    pub(crate) fn formatted(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
+        Self::new(kind, fmt::format(message))
+    }
+
+    #[cold]
     pub(crate) fn driver(function: &'static str, status: sys::cl_int) -> Self {
         let code = ErrorCode::from_raw(status);
         let kind = match status {
@@ -231,6 +236,30 @@ impl std::error::Error for Error {
     }
 }
 
+/// Makes an [`Error`] of a kind and a formatted message: `format_err!(NotFound, "no {name}")`.
+macro_rules! format_err {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::base::Error::formatted($crate::base::ErrorKind::$kind, format_args!($($message)+))
+    };
+}
+
+/// Returns such an error from the function.
+macro_rules! bail {
+    ($($error:tt)+) => {
+        return Err($crate::base::format_err!($($error)+))
+    };
+}
+
+/// Returns such an error unless a condition holds: `ensure!(len > 0, InvalidInput, "it is empty")`.
+macro_rules! ensure {
+    ($condition:expr, $($error:tt)+) => {
+        if !$condition {
+            $crate::base::bail!($($error)+);
+        }
+    };
+}
+pub(crate) use {bail, ensure, format_err};
+
 /// For a query that a driver may leave unanswered. A shortage is still an error, and so is a
 /// driver that this process cannot use.
 pub(crate) fn optional<T>(reply: Result<T>) -> Result<Option<T>> {
@@ -262,9 +291,7 @@ pub(crate) fn created<T>(
     let mut status = sys::CL_SUCCESS;
     let object = call(&raw mut status);
     Error::check(function, status)?;
-    if object.is_null() {
-        return Err(Error::new(ErrorKind::Driver, format!("{function} succeeded, but gave null")));
-    }
+    ensure!(!object.is_null(), Driver, "{function} succeeded, but gave null");
     Ok(object)
 }
 

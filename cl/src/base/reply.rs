@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use super::{Error, ErrorKind, Result};
+use super::{Error, Result, format_err};
 
 /// A reply of fixed size, or one item of a list.
 ///
@@ -22,7 +22,7 @@ pub(crate) unsafe trait Element: Sized {
     /// A reply's null where there must be a handle.
     #[cold]
     fn null() -> Error {
-        Error::new(ErrorKind::Driver, "the driver answered a query with a null handle")
+        format_err!(Driver, "the driver answered a query with a null handle")
     }
 }
 

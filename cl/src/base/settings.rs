@@ -7,7 +7,7 @@ use std::{
     sync::OnceLock,
 };
 
-use crate::base::{Error, ErrorKind, Result};
+use crate::base::{Error, ErrorKind, Result, bail};
 
 static SETTINGS: OnceLock<Settings> = OnceLock::new();
 
@@ -113,8 +113,7 @@ impl Settings {
 
     pub(crate) fn validate(&self) -> Result<()> {
         let Some(value) = &self.bad_pool else { return Ok(()) };
-        let message = format!("OPENCL_POOL is {value:?}, and must be \"on\" or \"off\"");
-        Err(Error::new(ErrorKind::InvalidInput, message))
+        bail!(InvalidInput, "OPENCL_POOL is {value:?}, and must be \"on\" or \"off\"")
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Command;
 use crate::{
-    base::{Error, ErrorKind, Result, sys},
+    base::{Result, bail, sys},
     driver,
     objects::Event,
     runtime::{Address, Label, MemoryUse, Submission},
@@ -33,8 +33,7 @@ impl Command for Advise<'_> {
     fn issue(self, submission: &mut Submission<'_>) -> Result<()> {
         let (span, support) = (self.memory.span, submission.queue().support());
         let Address::Usm(pointer) = span.address() else {
-            let message = format!("advice is for USM, not for {}", span.address().kind());
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            bail!(InvalidInput, "advice is for USM, not for {}", span.address().kind())
         };
         if span.bytes == 0 {
             return Ok(());

@@ -4,7 +4,7 @@ use std::{slice, sync::atomic::Ordering};
 
 use super::Command;
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Result, bail},
     driver,
     objects::Event,
     runtime::{MemoryUse, OtherApi, Submission},
@@ -43,14 +43,14 @@ impl Command for Handover<'_> {
     fn issue(self, submission: &mut Submission<'_>) -> Result<()> {
         let Self { memory, acquires } = self;
         let allocation = memory.span.allocation;
-        let refuse = |message| Err(Error::new(ErrorKind::InvalidInput, message));
+
         if !memory.writes || memory.span.bytes != allocation.bytes {
-            return refuse("imported memory is acquired and released whole, and as `&mut`");
+            bail!(InvalidInput, "imported memory is acquired and released whole, and as `&mut`");
         }
         // In a poisoned context, that is the error to report.
         submission.queue().context().check()?;
         if !allocation.imported.load(Ordering::Relaxed) {
-            return refuse("this memory was not imported from another API");
+            bail!(InvalidInput, "this memory was not imported from another API");
         }
         let (functions, object) = (submission.queue().support().functions(), allocation.object());
         let function = match acquires {

@@ -4,7 +4,7 @@ use std::{ptr, sync::Arc};
 
 use super::Command;
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Result, bail},
     driver,
     objects::{Event, Svm},
     runtime::{Label, MemoryUse, Submission},
@@ -18,7 +18,7 @@ pub struct FreeSvm<M>(M);
 /// Has the device free `memory` as soon as its commands have ended. Dropped memory is freed only
 /// by a later call on its context.
 ///
-/// On an error, [`Error::recover`] has the memory.
+/// On an error, [`Error::recover`](crate::Error::recover) has the memory.
 ///
 /// ```
 /// # use cl::prelude::*;
@@ -43,12 +43,10 @@ impl<M: Svm> Command for FreeSvm<M> {
 fn enqueue(submission: &mut Submission<'_>, memory: &impl Svm) -> Result<()> {
     let (allocation, block) = (memory.as_view().span.allocation, memory.parts().0);
     if !block.is_owned() {
-        let message = "this SVM is borrowed, so only its owner can free it";
-        return Err(Error::new(ErrorKind::InvalidInput, message));
+        bail!(InvalidInput, "this SVM is borrowed, so only its owner can free it");
     }
     if Arc::strong_count(allocation) > 1 {
-        let message = "a recording or a host view still holds this SVM, so it cannot be freed yet";
-        return Err(Error::new(ErrorKind::InUse, message));
+        bail!(InUse, "a recording or a host view still holds this SVM, so it cannot be freed yet");
     }
     submission.step(&mut [MemoryUse::write(allocation.whole())], Label::new("free"), &mut |at| {
         let mut pointer = block.pointer().cast();

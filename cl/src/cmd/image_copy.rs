@@ -3,7 +3,7 @@
 use super::{Recordable, Sink, copy::copy_span, image_transfer::check_image_queue};
 use crate::{
     base::{
-        Error, ErrorKind, Result,
+        Result, ensure,
         pixel::{Color, PixelType},
     },
     device::Quirk,
@@ -79,19 +79,15 @@ impl Recordable for CopyImage<'_> {
     fn lower(self, sink: &mut Sink<'_, '_>) -> Result<()> {
         let Self { from, to } = self;
         let (source, target) = (from.description().format, to.description().format);
-        if source != target {
-            let message = format!("cannot copy pixels of {source} to {target}");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
-        }
-        if from.size != to.size {
-            let message = format!(
-                "the source has size {:?}, but the target has size {:?}; they must be equal, so \
-                 take a region of the larger one",
-                from.shown(&from.size),
-                to.shown(&to.size)
-            );
-            return Err(Error::new(ErrorKind::OutOfBounds, message));
-        }
+        ensure!(source == target, InvalidInput, "cannot copy pixels of {source} to {target}");
+        ensure!(
+            from.size == to.size,
+            OutOfBounds,
+            "the source has size {:?}, but the target has size {:?}; they must be equal, so \
+             take a region of the larger one",
+            from.shown(&from.size),
+            to.shown(&to.size)
+        );
         if to.is_empty() {
             return Ok(());
         }

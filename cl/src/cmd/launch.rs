@@ -5,7 +5,7 @@ use super::{
     copy::{copy_parts, copy_step},
 };
 use crate::{
-    base::{Error, ErrorKind, IntoNdRange, NdRange, Result},
+    base::{Error, ErrorKind, IntoNdRange, NdRange, Result, bail},
     driver::Raw,
     objects::{Arg, Kernel, KernelArgs, LaunchResources, Queue, Temporary},
     runtime::{Label, MemoryUse, Role, Step},
@@ -125,12 +125,12 @@ fn check_and_launch<'a>(
         }
     }
     if options.excludes_host && resources.uses.iter().any(|one| one.allocation().has_atomics()) {
-        let message = format!(
+        bail!(
+            Access,
             "the kernel {} cannot take `AtomicSvm`, which the host may change while it runs; \
              copy that to `FineSvm` first",
             kernel.name()
         );
-        return Err(Error::new(ErrorKind::Access, message));
     }
     if range.is_empty() {
         return Ok(());

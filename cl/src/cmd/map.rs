@@ -2,7 +2,7 @@
 
 use super::Command;
 use crate::{
-    base::{Error, ErrorKind, Result, sys},
+    base::{Result, bail, sys},
     driver,
     objects::{
         Buffer, DeviceSlice, DeviceSliceMut, Event, Mapped, MappedBuffer, MappedMut, Pending,
@@ -108,11 +108,10 @@ fn enqueue(
                 driver::enqueue_svm_map(at, false, flags, pointer.0.cast(), span.bytes)?;
                 Ok(pointer.0.cast())
             }
-            Address::Usm(_) | Address::Host(_) => {
-                let message =
-                    "USM cannot be mapped; use `host()` for host or shared USM, or read it";
-                Err(Error::new(ErrorKind::Access, message))
-            }
+            Address::Usm(_) | Address::Host(_) => bail!(
+                Access,
+                "USM cannot be mapped; use `host()` for host or shared USM, or read it"
+            ),
         }
     })
 }
@@ -144,7 +143,7 @@ impl Queue {
     }
 
     /// Like [`map_mut`](Self::map_mut), but the guard owns the buffer. On an error,
-    /// [`Error::recover`] has it.
+    /// [`Error::recover`](crate::Error::recover) has it.
     pub fn map_owned<T: Copy>(&self, mut buffer: Buffer<T>) -> Result<MappedBuffer<T>> {
         match self.map_mut(&mut buffer).map(|guard| guard.0.mapping) {
             // SAFETY: this is the mapping of a guard for all of the buffer, and it has run.

@@ -2,7 +2,7 @@
 
 use super::Command;
 use crate::{
-    base::{Error, ErrorCode, ErrorKind, Result, sys},
+    base::{ErrorCode, Result, bail, sys},
     device::Quirk,
     driver,
     objects::{Event, Queue},
@@ -48,8 +48,7 @@ impl Command for Migrate<'_> {
         let (flags, queue) = (self.flags, submission.queue());
         let discards = flags & sys::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0;
         if discards && !(writes && span.bytes == span.allocation.bytes) {
-            let message = "only a whole allocation, passed as `&mut`, can be discarded";
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            bail!(InvalidInput, "only a whole allocation, passed as `&mut`, can be discarded");
         }
         if let Address::Svm(_) = span.address() {
             queue.support().require(&driver::ENQUEUE_SVM_MIGRATE_MEM.named("migrating SVM"))?;

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::Command;
 use crate::{
-    base::{Error, ErrorKind, Mutex, Result, debug_as, sys, try_map},
+    base::{Error, ErrorKind, Mutex, Result, bail, debug_as, format_err, sys, try_map},
     driver,
     objects::{Event, MemObject},
     runtime::{Address, ContextState, Label, MemoryUse, Submission, Work, threads},
@@ -103,13 +103,12 @@ impl NativeArgs {
             }
             Some(_) => "is already borrowed",
         };
-        Err(Error::new(ErrorKind::Argument, format!("argument {index} {problem}")))
+        bail!(Argument, "argument {index} {problem}")
     }
 }
 
 fn bad_cast<T>(error: bytemuck::PodCastError) -> Error {
-    let message = format!("an argument is no slice of `{}`: {error}", std::any::type_name::<T>());
-    Error::new(ErrorKind::Argument, message)
+    format_err!(Argument, "an argument is no slice of `{}`: {error}", std::any::type_name::<T>())
 }
 
 /// What the driver's thread needs. The context keeps it until the command has ended.
@@ -142,7 +141,7 @@ unsafe extern "system" fn run(block: *mut c_void) {
         }
     });
     let (args, body) = (NativeArgs(args.collect()), job.body.lock().take());
-    let mut outcome = Err(Error::new(ErrorKind::CommandFailed, "it panicked"));
+    let mut outcome = Err(format_err!(CommandFailed, "it panicked"));
     threads::contain(|| outcome = body.map_or(Ok(()), |body| body(&args)));
     if let Err(error) = outcome {
         job.context.poison(error.explain(ErrorKind::CommandFailed, "a native kernel failed"));
@@ -195,7 +194,7 @@ fn object_of(memory: &MemoryUse<'_>) -> Result<sys::cl_mem> {
     if !matches!(allocation.address, Address::Object(..))
         || object.mem_type()?.raw() != sys::CL_MEM_OBJECT_BUFFER
     {
-        return Err(Error::new(ErrorKind::Argument, "a native kernel takes only buffers"));
+        bail!(Argument, "a native kernel takes only buffers");
     }
     allocation.check_kernel_access(memory.writes, !memory.writes).map_err(|error| {
         error.explain(ErrorKind::Access, "a native kernel cannot take this buffer")

@@ -8,7 +8,7 @@ use super::{
     host::{HostMemory, HostSource, HostTarget, Place},
 };
 use crate::{
-    base::{Error, ErrorKind, Placed, Result, sys},
+    base::{Placed, Result, bail, ensure, sys},
     device::{Device, Quirk},
     driver::Raw,
     objects::{DeviceSlice, DeviceSliceMut, Queue, Rect},
@@ -153,10 +153,10 @@ impl<'a> Side<'a> {
             && let Some(wanted) = self.rect.count().filter(|&count| count != len)
         {
             let size = self.rect.size();
-            let message = format!(
+            bail!(
+                OutOfBounds,
                 "the host's slice has length {len}, but the rect of size {size:?} needs {wanted}"
             );
-            return Err(Error::new(ErrorKind::OutOfBounds, message));
         }
         let host_rect = host_rect.unwrap_or(Rect::new(self.rect.size()));
         check_same_size(self.rect, host_rect)?;
@@ -185,11 +185,12 @@ fn copies_gaps(device: &Device, one: Placed, other: Placed) -> bool {
 
 fn check_same_size(one: Rect, other: Rect) -> Result<()> {
     let (one, other) = (one.size(), other.size());
-    if one == other {
-        return Ok(());
-    }
-    let message = format!("the rects have the sizes {one:?} and {other:?}, which must be equal");
-    Err(Error::new(ErrorKind::OutOfBounds, message))
+    ensure!(
+        one == other,
+        OutOfBounds,
+        "the rects have the sizes {one:?} and {other:?}, which must be equal"
+    );
+    Ok(())
 }
 
 /// Boxes of buffers and their views. A size alone is a [`Rect`] too.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Command;
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Error, ErrorKind, Result, format_err},
     device::Device,
     objects::{CommandBuffer, Event, Queue, Script},
     runtime::{CallKind, CallRequest, EventState, MemoryUse, QueueState, Submission},
@@ -96,13 +96,13 @@ unsafe fn enqueue_each(
 
 #[cold]
 fn other_device(recorded: &Device, given: &Device) -> Error {
-    let message = format!(
+    format_err!(
+        InvalidInput,
         "the command buffer was recorded for the device {recorded} ({:?}), and cannot be replayed \
          on {given} ({:?}); record it once for each device",
         recorded.raw(),
         given.raw()
-    );
-    Error::new(ErrorKind::InvalidInput, message)
+    )
 }
 
 /// Replaying.

@@ -2,7 +2,7 @@
 
 use super::Handle;
 use crate::{
-    base::{Error, ErrorCode, ErrorKind, Result, flags::DeviceAffinityDomain, sys, try_map},
+    base::{ErrorCode, Result, bail, flags::DeviceAffinityDomain, sys, try_map},
     device::Device,
     driver::{self, Raw, info},
 };
@@ -71,11 +71,11 @@ impl Device {
         let (units, most) = (self.max_compute_units()?, self.partition_max_sub_devices()?);
         let total: u64 = counts.iter().copied().map(u64::from).sum();
         if counts.contains(&0) || total > units.into() || counts.len() > most as usize {
-            let message = format!(
+            bail!(
+                InvalidInput,
                 "cannot split {self} into parts of {counts:?} compute units: it has {units}, for \
                  at most {most} sub-devices of at least 1 each"
             );
-            return Err(Error::new(ErrorKind::InvalidInput, message));
         }
         Ok(())
     }

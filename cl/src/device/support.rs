@@ -6,7 +6,7 @@
 use std::fmt::{self, Write};
 
 use crate::{
-    base::{Error, ErrorKind, Extension, NameVersion, Result, Version, optional, sys},
+    base::{Error, Extension, NameVersion, Result, Version, format_err, optional, sys},
     device::{Device, Platform},
     driver::Requirement,
 };
@@ -84,7 +84,7 @@ impl Support {
     /// "*device* does not support *what*", for a feature that no version or extension implies.
     #[cold]
     pub(crate) fn unsupported(&self, what: impl fmt::Display) -> Error {
-        Error::new(ErrorKind::Unsupported, format!("{} does not support {what}", self.owner))
+        format_err!(Unsupported, "{} does not support {what}", self.owner)
     }
 
     #[cold]

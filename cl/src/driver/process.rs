@@ -14,7 +14,7 @@ use std::{
 };
 
 use super::system;
-use crate::base::{Error, ErrorKind, Mutex, Result};
+use crate::base::{Error, ErrorKind, Mutex, Result, bail};
 
 const RUNNING: u8 = 0;
 const EXITING: u8 = 1;
@@ -124,9 +124,10 @@ fn enter_with_care() -> Result<InDriver> {
         check()?;
         let calls = COUNTER.try_with(|counter| Arc::as_ptr(&counter.0)).unwrap_or(ptr::null());
         if calls.is_null() && REFUSES_LATE_CALLS.load(Ordering::Relaxed) {
-            let message =
-                "this driver does not support calls from the destructor of a thread-local";
-            return Err(Error::new(ErrorKind::Unsupported, message));
+            bail!(
+                Unsupported,
+                "this driver does not support calls from the destructor of a thread-local"
+            );
         }
         let call = InDriver::new(calls);
         if !is_exiting() || RUNS_THE_EXIT.get() {

@@ -5,7 +5,7 @@ use std::{any::type_name, fmt, marker::PhantomData, ops::Deref, ptr};
 use bytemuck::Pod;
 
 use crate::{
-    base::{Error, ErrorKind, Result, Version, sys},
+    base::{Result, Version, bail, sys},
     driver::{self, take_over},
     objects::{Arg, Context, Element, KernelArg, MemObject},
     runtime::{Allocation, MemoryUse, Owned, byte_size},
@@ -55,8 +55,7 @@ impl Context {
         // Drivers count the bytes, and a packet more, in 32 bits.
         let most = (u32::MAX as usize / 2) / packet;
         if !(1..=most).contains(&capacity) {
-            let message = format!("a pipe holds from 1 to {most} such packets, not {capacity}");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            bail!(InvalidInput, "a pipe holds from 1 to {most} such packets, not {capacity}");
         }
         let flags = sys::CL_MEM_READ_WRITE | sys::CL_MEM_HOST_NO_ACCESS;
         // SAFETY: the call was checked for, and the new reference is ours.
@@ -87,15 +86,17 @@ impl<T: Pod> Pipe<T> {
         // SAFETY: the caller promises a valid handle.
         let (object, kind) = unsafe { MemObject::retain(raw) }?;
         let pipe = Self { object, packet: PhantomData };
-        let message = if kind != sys::CL_MEM_OBJECT_PIPE {
-            format!("this memory object is a {}, not a pipe", pipe.mem_type()?)
-        } else if pipe.packet_size()? as usize != size_of::<T>() {
-            let (packet, name, size) = (pipe.packet_size()?, type_name::<T>(), size_of::<T>());
-            format!("the pipe's packets take {packet} bytes, but `{name}` takes {size}")
-        } else {
-            return Ok(pipe);
-        };
-        Err(Error::new(ErrorKind::InvalidInput, message))
+        if kind != sys::CL_MEM_OBJECT_PIPE {
+            bail!(InvalidInput, "this memory object is a {}, not a pipe", pipe.mem_type()?);
+        }
+        let (packet, name, size) = (pipe.packet_size()?, type_name::<T>(), size_of::<T>());
+        if packet as usize != size {
+            bail!(
+                InvalidInput,
+                "the pipe's packets take {packet} bytes, but `{name}` takes {size}"
+            );
+        }
+        Ok(pipe)
     }
 }
 

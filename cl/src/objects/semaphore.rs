@@ -4,7 +4,7 @@ use std::{fmt, ptr, sync::Arc};
 
 use crate::{
     base::{
-        Error, ErrorKind, Extension, Mutex, Result, debug_as,
+        Extension, Mutex, Result, bail, debug_as,
         enums::ExternalSemaphoreHandleType,
         rank,
         sys::{self, cl_semaphore_properties_khr},
@@ -159,8 +159,7 @@ impl Semaphore {
     #[doc(alias = "clGetSemaphoreHandleForTypeKHR")]
     pub(crate) fn export<H: bytemuck::Pod>(&self, kind: ExternalSemaphoreHandleType) -> Result<H> {
         if self.exports != Some(kind) {
-            let message = format!("this semaphore was not made exportable as {kind}");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            bail!(InvalidInput, "this semaphore was not made exportable as {kind}");
         }
         let (mut handle, size) = (H::zeroed(), size_of::<H>());
         let (functions, device) = (self.support().functions(), self.device.raw());

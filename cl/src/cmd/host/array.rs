@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use ndarray::{Array, ArrayRef, Dimension, ShapeBuilder};
 
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Error, Result, format_err},
     objects::{Buffer, DeviceSlice, DeviceSliceMut, Queue},
     runtime::Allocation,
 };
@@ -90,7 +90,8 @@ fn check_shape(axes: &impl Dimension, len: usize) -> Result<()> {
 #[cold]
 fn mismatch(axes: &impl Dimension, len: usize) -> Error {
     let axes: Vec<_> = axes.as_array_view().to_vec();
-    let message =
-        format!("an array of the shape {axes:?} does not fit device memory of length {len}");
-    Error::new(ErrorKind::OutOfBounds, message)
+    format_err!(
+        OutOfBounds,
+        "an array of the shape {axes:?} does not fit device memory of length {len}"
+    )
 }

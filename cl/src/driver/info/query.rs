@@ -4,7 +4,7 @@ use std::{ffi::c_void, fmt, mem, ptr};
 
 use super::Element;
 use crate::base::{
-    Error, ErrorKind, Result,
+    Error, Result, format_err,
     sys::{self, cl_int},
 };
 
@@ -160,7 +160,7 @@ impl AnyQuery<'_> {
     }
 
     fn malformed(&self, reply: fmt::Arguments<'_>) -> Error {
-        Error::new(ErrorKind::Driver, format!("the driver answered {} with {reply}", self.subject))
+        format_err!(Driver, "the driver answered {} with {reply}", self.subject)
     }
 }
 

@@ -9,7 +9,7 @@ use bytemuck::Pod;
 
 use crate::{
     base::{
-        Error, ErrorKind, Result,
+        Result, bail, ensure,
         enums::{ExternalMemoryHandleType, ExternalSemaphoreHandleType as Kind},
     },
     device::Device,
@@ -37,7 +37,7 @@ impl<T: Pod> BufferBuilder<'_, T> {
     /// is `OPAQUE_FD` or `DMA_BUF`. Commands refuse it until it is
     /// [acquired](crate::cmd::acquire_external).
     ///
-    /// The driver takes `fd` over. On an error, [`Error::recover`] has it.
+    /// The driver takes `fd` over. On an error, [`Error::recover`](crate::Error::recover) has it.
     ///
     /// ```no_run
     /// # use cl::{enums::ExternalMemoryHandleType, prelude::*};
@@ -64,8 +64,7 @@ impl<T: Pod> BufferBuilder<'_, T> {
         use ExternalMemoryHandleType as MemoryKind;
         import_or_keep(Some(fd), |fd| {
             if !matches!(kind, MemoryKind::OPAQUE_FD | MemoryKind::DMA_BUF) {
-                let message = format!("a handle of the kind {kind} is no file descriptor");
-                return Err(Error::new(ErrorKind::InvalidInput, message));
+                bail!(InvalidInput, "a handle of the kind {kind} is no file descriptor");
             }
             // SAFETY: the caller's promises.
             unsafe { self.import_handle(kind, fd as _, len) }
@@ -74,7 +73,7 @@ impl<T: Pod> BufferBuilder<'_, T> {
 }
 
 /// Sharing by file descriptor. The driver takes an imported one over; on an error,
-/// [`Error::recover`] has it.
+/// [`Error::recover`](crate::Error::recover) has it.
 impl Semaphore {
     /// Imports a semaphore that another API exported as an opaque descriptor. The two are then one.
     ///
@@ -101,9 +100,9 @@ impl Semaphore {
     #[inline]
     pub unsafe fn export_opaque_fd(&self) -> Result<OwnedFd> {
         let mut state = self.state.lock();
-        let fd = self.export_fd(Kind::OPAQUE_FD)?.ok_or_else(|| {
-            Error::new(ErrorKind::Driver, "the driver exported no file descriptor")
-        })?;
+        let Some(fd) = self.export_fd(Kind::OPAQUE_FD)? else {
+            bail!(Driver, "the driver exported no file descriptor")
+        };
         *state = SemaphoreState::default();
         Ok(fd)
     }
@@ -133,11 +132,11 @@ impl Semaphore {
     #[inline]
     pub unsafe fn reimport_sync_fd(&mut self, fd: Option<OwnedFd>) -> Result<()> {
         import_or_keep(fd, |fd| {
-            if self.imported != Some(Kind::SYNC_FD) {
-                let message =
-                    "only a semaphore that was imported from a sync file can take another";
-                return Err(Error::new(ErrorKind::InvalidInput, message));
-            }
+            ensure!(
+                self.imported == Some(Kind::SYNC_FD),
+                InvalidInput,
+                "only a semaphore that was imported from a sync file can take another"
+            );
             let (functions, raw) = (self.support().functions(), self.raw());
             // SAFETY: the caller's promises, and the semaphore is of the right kind.
             unsafe { driver::re_import_semaphore_sync_fd_khr(functions, raw, ptr::null_mut(), fd) }
@@ -153,8 +152,7 @@ impl Semaphore {
     pub fn export_sync_fd(&self) -> Result<Option<OwnedFd>> {
         let mut state = self.state.lock();
         if state.signalled == Some(false) {
-            let message = "nothing has signalled the semaphore; enqueue the signal first";
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            bail!(InvalidInput, "nothing has signalled the semaphore; enqueue the signal first");
         }
         let fd = self.export_fd(Kind::SYNC_FD)?;
         state.signalled = Some(false);

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use bytemuck::Pod;
 
 use crate::{
-    base::{Error, ErrorKind, Result, enums::ExternalMemoryHandleType, sys},
+    base::{Result, bail, ensure, enums::ExternalMemoryHandleType, sys},
     driver::{self, Requirement},
     objects::{Buffer, BufferBuilder, check_handle_kind},
     runtime::OtherApi,
@@ -34,12 +34,9 @@ impl<T: Pod> BufferBuilder<'_, T> {
             let offered = device.external_memory_import_handle_types()?;
             check_handle_kind(device, "importing memory", kind, &offered)?;
         }
-        if len == 0 {
-            return Err(Error::new(ErrorKind::InvalidInput, "imported memory cannot be empty"));
-        }
+        ensure!(len != 0, InvalidInput, "imported memory cannot be empty");
         if self.options.asks_for_host_memory() {
-            let message = "imported memory cannot be `host_backed` or `host_reachable`";
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            bail!(InvalidInput, "imported memory cannot be `host_backed` or `host_reachable`");
         }
         let mut builder = self.clone();
         builder.options.add_properties(&[kind.raw().into(), handle], NEEDS);

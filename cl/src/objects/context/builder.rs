@@ -5,7 +5,7 @@ use std::{ptr, sync::Arc};
 use super::Context;
 use crate::{
     base::{
-        Error, ErrorKind, Result, debug_as,
+        Result, bail, debug_as, ensure,
         sys::{self, cl_context_properties},
     },
     device::{Device, Platform, Quirk},
@@ -125,17 +125,15 @@ impl ContextBuilder {
 
     /// Returns the first device.
     fn check_devices(&self) -> Result<&Device> {
-        let invalid = |message| Error::new(ErrorKind::InvalidInput, message);
-        let first =
-            self.devices.first().ok_or_else(|| invalid("a context needs a device".into()))?;
+        let Some(first) = self.devices.first() else {
+            bail!(InvalidInput, "a context needs a device")
+        };
         for device in &self.devices {
-            if device.platform() != first.platform() {
-                return Err(invalid(format!(
-                    "{} and {} are of different platforms, so each needs a context of its own",
-                    first.label(),
-                    device.label()
-                )));
-            }
+            ensure!(
+                device.platform() == first.platform(),
+                InvalidInput,
+                "{first} and {device} are of different platforms, so each needs a context of its own"
+            );
             for needs in &self.needs {
                 device.support().require(needs)?;
             }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 pub use builder::ContextBuilder;
 
 use crate::{
-    base::{Error, ErrorKind, Result, debug_as, reply::handle_reply, sys},
+    base::{Error, Result, debug_as, ensure, reply::handle_reply, sys},
     device::{Device, Platform, Support},
     driver::{self, Reference, eq_by_handle, library, take_over},
     runtime::{ContextOwner, ContextState},
@@ -118,10 +118,7 @@ impl Context {
         let (devices, reference): (Vec<Device>, _) = unsafe {
             (driver::get_context_info(raw, sys::CL_CONTEXT_DEVICES)?, Reference::retain(raw)?)
         };
-        if devices.is_empty() {
-            let message = "the driver says that a context has no device";
-            return Err(Error::new(ErrorKind::Driver, message));
-        }
+        ensure!(!devices.is_empty(), Driver, "the driver says that a context has no device");
         builder::check_can_share_context(&devices)?;
         Ok(Self::of(&ContextState::register(reference, devices, None)))
     }

@@ -8,7 +8,7 @@ use std::{
 
 use super::{Event, EventFuture};
 use crate::{
-    base::{Error, ErrorKind, Result, debug_as},
+    base::{Result, debug_as, format_err},
     runtime::{ContextOwner, Submission, Work},
 };
 
@@ -34,7 +34,8 @@ pub struct Pending<T> {
 }
 
 impl<T: Send + 'static> Pending<Vec<T>> {
-    /// For a `Vec` that the command of `submission` uses. On an error, [`Error::recover`] has it.
+    /// For a `Vec` that the command of `submission` uses. On an error,
+    /// [`Error::recover`](crate::Error::recover) has it.
     pub(crate) fn in_use(value: Vec<T>, submission: &mut Submission<'_>) -> Result<Self> {
         if let Err(error) = submission.event() {
             return Err(error.keeping(value));
@@ -68,8 +69,7 @@ impl<T> Pending<T> {
     }
 
     fn take(&mut self) -> Result<T> {
-        let taken =
-            || Error::new(ErrorKind::InvalidInput, "this future has already given its result");
+        let taken = || format_err!(InvalidInput, "this future has already given its result");
         self.value.take().ok_or_else(taken)
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Event;
 use crate::{
-    base::{Error, ErrorKind, Result, Version, sys},
+    base::{Result, Version, bail, sys},
     device::Device,
     driver,
 };
@@ -105,14 +105,14 @@ impl Event {
     /// The device that timed the command. Without profiling, some drivers answer with zeros instead
     /// of an error.
     fn profiled_device(&self) -> Result<&Device> {
-        let message = match self.0.queue() {
-            Some(queue) if queue.profiling => return Ok(&queue.device),
-            Some(_) => {
+        match self.0.queue() {
+            Some(queue) if queue.profiling => Ok(&queue.device),
+            Some(_) => bail!(
+                InvalidInput,
                 "this event's queue has profiling off; \
                  make it with `Queue::builder(context, device).profiling(true)`"
-            }
-            None => "a user event has no times",
-        };
-        Err(Error::new(ErrorKind::InvalidInput, message))
+            ),
+            None => bail!(InvalidInput, "a user event has no times"),
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Event;
 use crate::{
-    base::{Error, ErrorCode, ErrorKind, Result, debug_as, enums::ExecutionStatus, sys},
+    base::{ErrorCode, Result, debug_as, enums::ExecutionStatus, format_err, sys},
     objects::Context,
     runtime::UserEventState,
 };
@@ -66,11 +66,13 @@ impl UserEvent {
     /// Fails this event, and every command that waits on it. `code` must be negative.
     #[inline]
     pub fn fail(mut self, code: ErrorCode) -> Result<()> {
-        if code.raw() >= 0 {
-            let message = format!("a user event fails with a negative code, not {}", code.raw());
-            return Err(Error::new(ErrorKind::InvalidInput, message).keeping(self));
+        let status = code.raw();
+        if status >= 0 {
+            let error =
+                format_err!(InvalidInput, "a user event fails with a negative code, not {status}");
+            return Err(error.keeping(self));
         }
-        self.state.end(code.raw())
+        self.state.end(status)
     }
 
     /// The event's context.

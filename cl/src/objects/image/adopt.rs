@@ -5,7 +5,7 @@ use std::any::type_name;
 use super::{Image, ImageShape, Untyped};
 use crate::{
     base::{
-        Error, ErrorKind, Result,
+        Result, bail, ensure,
         enums::{ChannelOrder, MemObjectType as Kind},
         pixel::PixelType,
         records::ImageFormat,
@@ -50,13 +50,14 @@ impl Description {
     }
 
     pub(crate) fn pixel_size(&self) -> Result<usize> {
-        self.pixel_size.ok_or_else(|| {
-            let message = format!(
+        let Some(size) = self.pixel_size else {
+            bail!(
+                Unsupported,
                 "`cl` does not support host access to pixels of {}: their layout is unknown",
                 self.format
-            );
-            Error::new(ErrorKind::Unsupported, message)
-        })
+            )
+        };
+        Ok(size)
     }
 
     /// Checks that the image can have the pixel type `P`.
@@ -67,17 +68,19 @@ impl Description {
     #[inline]
     fn check_format(&self, wanted: Option<ImageFormat>, size: usize, name: &str) -> Result<()> {
         let Some(wanted) = wanted else { return Ok(()) };
-        let message = if wanted != self.format {
-            format!("the image has the format {}, but `{name}` is {wanted}", self.format)
-        } else if size != self.pixel_size()? {
-            let actual = self.pixel_size()?;
-            format!(
-                "a pixel of {wanted} takes {actual} bytes, but the data of `{name}` take {size}"
-            )
-        } else {
-            return Ok(());
-        };
-        Err(Error::new(ErrorKind::InvalidInput, message))
+        let own = self.format;
+        ensure!(
+            wanted == own,
+            InvalidInput,
+            "the image has the format {own}, but `{name}` is {wanted}"
+        );
+        let actual = self.pixel_size()?;
+        ensure!(
+            size == actual,
+            InvalidInput,
+            "a pixel of {wanted} takes {actual} bytes, but the data of `{name}` take {size}"
+        );
+        Ok(())
     }
 
     #[inline]
@@ -92,15 +95,11 @@ impl Description {
             Kind::IMAGE2D => [size(sys::CL_IMAGE_HEIGHT)?, 1],
             Kind::IMAGE2D_ARRAY => [size(sys::CL_IMAGE_HEIGHT)?, size(sys::CL_IMAGE_ARRAY_SIZE)?],
             Kind::IMAGE3D => [size(sys::CL_IMAGE_HEIGHT)?, size(sys::CL_IMAGE_DEPTH)?],
-            _ => {
-                let message = format!("this memory object is a {kind}, not an image");
-                return Err(Error::new(ErrorKind::InvalidInput, message));
-            }
+            _ => bail!(InvalidInput, "this memory object is a {kind}, not an image"),
         };
         // Commands on these read a fourth coordinate.
         if count(sys::CL_IMAGE_NUM_MIP_LEVELS)? > 1 {
-            let message = "`cl` does not support adopting mipmapped images";
-            return Err(Error::new(ErrorKind::Unsupported, message));
+            bail!(Unsupported, "`cl` does not support adopting mipmapped images");
         }
         let shape = ImageShape { kind, extent: [size(sys::CL_IMAGE_WIDTH)?, y, z] };
         let multisampled = count(sys::CL_IMAGE_NUM_SAMPLES)? > 1;

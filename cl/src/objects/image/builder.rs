@@ -5,7 +5,7 @@ use std::{ffi::c_void, marker::PhantomData, ptr};
 use super::{Description, Image, ImageFormat, ImageShape, Untyped};
 use crate::{
     base::{
-        Error, ErrorKind, Result, debug_as,
+        Result, bail, debug_as,
         enums::MemObjectType,
         pixel::{AnyPixel, Pixel, PixelType},
         sys::{self, cl_mem_flags, cl_mem_properties},
@@ -114,7 +114,8 @@ impl<P: PixelType> ImageBuilder<'_, P> {
     }
 
     /// Makes a 1D or 2D image whose pixels are the elements of `buffer`, without a copy.
-    /// [`Image::into_buffer`] gives that back, and so does [`Error::recover`] on an error.
+    /// [`Image::into_buffer`] gives that back, and so does
+    /// [`Error::recover`](crate::Error::recover) on an error.
     ///
     /// A kernel takes a 1D one as `image1d_buffer_t`. For a 2D one, the buffer is cut into as many
     /// equal rows as the image is high, and each may end in padding. Their length is a multiple of
@@ -138,9 +139,7 @@ impl<P: PixelType> ImageBuilder<'_, P> {
             return Ok(());
         }
         let (given, wanted, shape) = (given / unit, bytes / unit, self.request.shape);
-        let message =
-            format!("the host's slice has length {given}, but a {shape:?} needs {wanted}");
-        Err(Error::new(ErrorKind::OutOfBounds, message))
+        bail!(OutOfBounds, "the host's slice has length {given}, but a {shape:?} needs {wanted}")
     }
 
     /// Makes the image for use on `queue`. Without `contents`, it holds freed data.
@@ -185,8 +184,7 @@ impl ImageRequest<'_> {
         contents: Option<&[u8]>,
     ) -> Result<Untyped> {
         if self.shape.kind == MemObjectType::IMAGE1D_BUFFER {
-            let message = format!("a {:?} needs a buffer, so make it with `over`", self.shape);
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            bail!(InvalidInput, "a {:?} needs a buffer, so make it with `over`", self.shape);
         }
         let (flags, shape) = (self.options.all_flags(), self.shape.to_raw(ptr::null_mut(), 0));
         let allocation = if let Some(contents) = contents {

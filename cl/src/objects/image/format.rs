@@ -4,7 +4,7 @@ use std::{fmt, ptr};
 
 use crate::{
     base::{
-        Error, ErrorKind, Result, Version,
+        Result, Version, bail,
         enums::{ChannelOrder as Order, ChannelType as Type, MemObjectType},
         pixel::{Color, Pixel, Rgba8},
         records::ImageFormat,
@@ -71,9 +71,7 @@ impl ImageFormat {
             (Color::Signed(_), _) => "Signed",
             (Color::Unsigned(_), _) => "Unsigned",
         };
-        let message =
-            format!("an image of {self} is filled with a `Color::{wanted}`, not {color:?}");
-        Err(Error::new(ErrorKind::InvalidInput, message))
+        bail!(InvalidInput, "an image of {self} is filled with a `Color::{wanted}`, not {color:?}")
     }
 
     pub(super) fn to_raw(self) -> sys::cl_image_format {
@@ -122,7 +120,7 @@ impl Context {
     #[inline]
     fn formats(&self, kind: MemObjectType, flags: sys::cl_mem_flags) -> Result<Vec<ImageFormat>> {
         if kind.name().is_none() || matches!(kind, MemObjectType::BUFFER | MemObjectType::PIPE) {
-            return Err(Error::new(ErrorKind::InvalidInput, format!("{kind} is no kind of image")));
+            bail!(InvalidInput, "{kind} is no kind of image");
         }
         if self.require_images().is_err() {
             return Ok(vec![]);

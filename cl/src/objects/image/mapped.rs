@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::Region;
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Result, bail},
     driver::Raw,
     objects::Mapped,
     runtime::Mapping,
@@ -64,11 +64,11 @@ impl<T: Pod> MappedImage<'_, T> {
             || isize::try_from(all_bytes).is_err()
             || !(start.addr() | strides[0] | strides[1]).is_multiple_of(align_of::<T>())
         {
-            let message = format!(
+            bail!(
+                Driver,
                 "the driver mapped rows of {row_bytes} bytes at {start:?} with {pitches:?}, so they \
                  overlap or are misaligned; read and write the image instead"
             );
-            return Err(Error::new(ErrorKind::Driver, message));
         }
         let size = [row_bytes / size_of::<T>(), rows, slices];
         let start = start.wrapping_add(pitches.skipped_rows * strides[0]);

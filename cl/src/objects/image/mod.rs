@@ -26,7 +26,7 @@ pub use self::{
 pub use crate::base::records::ImageFormat;
 use crate::{
     base::{
-        Error, ErrorKind, Result, debug_as,
+        Result, bail, debug_as,
         enums::MemObjectType,
         pixel::{AnyPixel, Pixel, PixelType},
     },
@@ -113,7 +113,8 @@ impl<P> Image<P> {
 }
 
 impl<P: PixelType> Image<P> {
-    /// The same image as another pixel type of its format. On an error, [`Error::recover`] has it.
+    /// The same image as another pixel type of its format. On an error,
+    /// [`Error::recover`](crate::Error::recover) has it.
     pub fn cast<Q: Pixel>(self) -> Result<Image<Q>> {
         match self.inner.description.check_type::<Q>() {
             Ok(()) => Ok(Image::new(self.inner)),
@@ -122,7 +123,7 @@ impl<P: PixelType> Image<P> {
     }
 
     /// Gives back the buffer of an image that was made [over](ImageBuilder::over) one. On an error,
-    /// [`Error::recover`] has the image.
+    /// [`Error::recover`](crate::Error::recover) has the image.
     pub fn into_buffer(self) -> Result<Buffer<P::Element>> {
         match self.inner.release_buffer::<P::Element>() {
             Ok(allocation) => Ok(Buffer::new(MemObject::of(allocation))),
@@ -135,10 +136,7 @@ impl Untyped {
     /// Passes the image's commands in flight on to its buffer, whose elements will be of type `T`.
     fn release_buffer<T>(&self) -> Result<Arc<Allocation>> {
         let Some(buffer) = &self.buffer else {
-            return Err(Error::new(
-                ErrorKind::InvalidInput,
-                "this image was not made over a buffer",
-            ));
+            bail!(InvalidInput, "this image was not made over a buffer")
         };
         buffer.whole().check_cast::<T>()?;
         self.object.allocation.check_unshared()?;

@@ -4,7 +4,7 @@ use std::{ptr, sync::Arc};
 
 use super::{Untyped, builder::ImageRequest};
 use crate::{
-    base::{Error, ErrorKind, Extension, Result, enums::MemObjectType as Kind, sys},
+    base::{Extension, Result, bail, ensure, enums::MemObjectType as Kind, sys},
     device::{Device, Quirk},
     driver::{Raw, Requirement},
     objects::MemObject,
@@ -19,10 +19,7 @@ impl ImageRequest<'_> {
         self.shape.kind = match self.shape.kind {
             Kind::IMAGE1D | Kind::IMAGE1D_BUFFER => Kind::IMAGE1D_BUFFER,
             Kind::IMAGE2D => Kind::IMAGE2D,
-            kind => {
-                let message = format!("only a 1D or 2D image can be over a buffer, not a {kind}");
-                return Err(Error::new(ErrorKind::InvalidInput, message));
-            }
+            kind => bail!(InvalidInput, "only a 1D or 2D image can be over a buffer, not a {kind}"),
         };
         self.options.kernel_access = [KernelAccess::ReadOnly, KernelAccess::WriteOnly]
             .into_iter()
@@ -32,11 +29,11 @@ impl ImageRequest<'_> {
         let (shape, pixel) = (self.shape, description.pixel_size()?);
         let rows = shape.extent[1];
         if buffer.bytes < bytes || (rows > 1 && !buffer.bytes.is_multiple_of(rows * pixel)) {
-            let message = format!(
+            bail!(
+                OutOfBounds,
                 "a buffer of {} pixels cannot be cut into the rows of a {shape:?}",
                 buffer.bytes / pixel
             );
-            return Err(Error::new(ErrorKind::OutOfBounds, message));
         }
         let row_pitch = if shape.kind == Kind::IMAGE2D { buffer.bytes / rows } else { 0 };
         for device in &context.devices {
@@ -83,13 +80,12 @@ fn check_2d_over_buffer(device: &Device, row_pixels: usize) -> Result<()> {
         device.support().require(&Requirement::extension("2D images over buffers", extensions))?;
     }
     let alignment = device.image_pitch_alignment()?.max(1) as usize;
-    if row_pixels.is_multiple_of(alignment) {
-        return Ok(());
-    }
-    let message = format!(
+    ensure!(
+        row_pixels.is_multiple_of(alignment),
+        Misaligned,
         "the buffer's rows have {row_pixels} pixels, and on {} that must be a multiple of \
          {alignment}; pad each row",
         device.label()
     );
-    Err(Error::new(ErrorKind::Misaligned, message))
+    Ok(())
 }

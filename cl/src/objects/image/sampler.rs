@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     base::{
-        Error, ErrorKind, Result,
+        Result, bail,
         enums::{AddressingMode, FilterMode},
         sys,
     },
@@ -36,9 +36,10 @@ impl Context {
     #[inline]
     pub fn sampler(&self, addressing: AddressingMode, filter: FilterMode) -> Result<Sampler> {
         if matches!(addressing, AddressingMode::REPEAT | AddressingMode::MIRRORED_REPEAT) {
-            let message =
-                format!("{addressing} needs coordinates from 0 to 1; use `normalized_sampler`");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            bail!(
+                InvalidInput,
+                "{addressing} needs coordinates from 0 to 1; use `normalized_sampler`"
+            );
         }
         Sampler::new(self, false, addressing, filter)
     }
@@ -64,9 +65,10 @@ impl Sampler {
     ) -> Result<Self> {
         context.require_images()?;
         if addressing.name().is_none() || filter.name().is_none() {
-            let message =
-                format!("no sampler has the addressing {addressing} and the filter {filter}");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            bail!(
+                InvalidInput,
+                "no sampler has the addressing {addressing} and the filter {filter}"
+            );
         }
         let (normalized, addressing, filter) = (normalized.into(), addressing.raw(), filter.raw());
         let properties = [

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::{
-    base::{Error, ErrorKind, Result, enums::MemObjectType as Kind, sys},
+    base::{Result, bail, enums::MemObjectType as Kind, sys},
     device::Device,
 };
 
@@ -63,8 +63,7 @@ impl ImageShape {
     #[inline]
     pub(super) fn check_limits(self, device: &Device) -> Result<()> {
         if self.extent.contains(&0) {
-            let message = format!("an image cannot be empty, but this is a {self:?}");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            bail!(InvalidInput, "an image cannot be empty, but this is a {self:?}");
         }
         let limits = match self.kind {
             Kind::IMAGE1D_BUFFER => [device.image_max_buffer_size()?, 1, 1],
@@ -86,8 +85,7 @@ impl ImageShape {
             return Ok(());
         }
         let (name, limits) = (device.label(), &limits[..self.axes()]);
-        let message = format!("cannot allocate a {self:?}: the limit on {name} is {limits:?}");
-        Err(Error::new(ErrorKind::OutOfMemory, message))
+        bail!(OutOfMemory, "cannot allocate a {self:?}: the limit on {name} is {limits:?}")
     }
 
     pub(super) fn to_raw(self, buffer: sys::cl_mem, row_pitch: usize) -> sys::cl_image_desc {

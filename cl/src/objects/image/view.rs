@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::{Description, Image, Untyped};
 use crate::{
-    base::{Dimensions, Error, ErrorKind, Result, always_copy, debug_as, padded, pixel::PixelType},
+    base::{Dimensions, Result, always_copy, bail, debug_as, ensure, padded, pixel::PixelType},
     driver::Raw,
     runtime::{ImageOrigin, Span},
 };
@@ -110,10 +110,10 @@ impl<'a> Region<'a> {
             return Ok(());
         }
         let (given, wanted, size) = (bytes / unit, wanted / unit, self.shown(&self.size));
-        let message = format!(
+        bail!(
+            OutOfBounds,
             "{other} has length {given}, but the image's region of size {size:?} needs {wanted}"
-        );
-        Err(Error::new(ErrorKind::OutOfBounds, message))
+        )
     }
 
     /// `values` for an error message: without the axes that the image lacks, unless one is above 1.
@@ -137,10 +137,10 @@ impl<'a> Region<'a> {
             return Ok(Self { origin, size, ..self });
         }
         let [origin, size, whole] = [&origin, &size, &self.size].map(|values| self.shown(values));
-        let message = format!(
+        bail!(
+            OutOfBounds,
             "the region of size {size:?} at {origin:?} is out of bounds for size {whole:?}"
-        );
-        Err(Error::new(ErrorKind::OutOfBounds, message))
+        )
     }
 
     /// [`part`](Self::part), with the axes that the user may leave out.
@@ -230,10 +230,7 @@ impl<'a, P> ImageViewMut<'a, P> {
 
     /// Two parts, which take this view's place. See [`Image::split_at_mut`].
     pub fn into_halves(self, axis: usize, middle: usize) -> Result<(Self, Self)> {
-        if axis > 2 {
-            let message = format!("an image has the axes 0 to 2, and no axis {axis}");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
-        }
+        ensure!(axis <= 2, InvalidInput, "an image has the axes 0 to 2, and no axis {axis}");
         let (mut front, mut back) = (self.region.size, [0; 3]);
         (front[axis], back[axis]) = (middle, middle);
         Ok((Self::new(self.region.part([0; 3], front)?), Self::new(self.region.part_from(back)?)))

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{
     base::{
-        Error, ErrorKind, Result, enums::KernelArgAccessQualifier as Access, sys, types::Scalar,
+        Error, ErrorKind, Result, bail, ensure, enums::KernelArgAccessQualifier as Access,
+        format_err, sys, types::Scalar,
     },
     runtime::{Allocation, Span},
 };
@@ -29,19 +30,16 @@ impl Parameter {
             (None, Some((size, _))) => format!(", where `{name}` has {size} bytes"),
             _ => String::new(),
         };
-        let message =
-            format!("expected `{self}`{meaning}, but got {arg:?}; pass {}", self.advice());
-        Err(Error::new(ErrorKind::Argument, message))
+        bail!(Argument, "expected `{self}`{meaning}, but got {arg:?}; pass {}", self.advice())
     }
 
     /// Checks that a pointer to `span` is aligned as the kernel's compiler assumes.
     pub(super) fn check_alignment(&self, span: Span<'_>) -> Result<()> {
         let Some((_, alignment)) = self.layout else { return Ok(()) };
         let address = span.address();
-        if address.position().is_multiple_of(alignment) {
-            return Ok(());
-        }
-        let message = format!(
+        ensure!(
+            address.position().is_multiple_of(alignment),
+            Misaligned,
             "the view starts at byte {} of its {}, at the address {:#x}, but a `{}` must \
              start at a multiple of {alignment} bytes; move the view, or take a pointer to \
              scalars and use `vload`",
@@ -50,16 +48,17 @@ impl Parameter {
             address.position(),
             self.element_name()
         );
-        Err(Error::new(ErrorKind::Misaligned, message))
+        Ok(())
     }
 
     /// Unlike a pointer's, an image's qualifier says for certain that the kernel writes.
     pub(super) fn check_image_borrow(&self, by_mut: bool) -> Result<()> {
-        if by_mut || self.info.access != Access::WRITE_ONLY {
-            return Ok(());
-        }
-        let message = "the kernel writes this image, so pass it as `&mut`, not `&`";
-        Err(Error::new(ErrorKind::Argument, message))
+        ensure!(
+            by_mut || self.info.access != Access::WRITE_ONLY,
+            Argument,
+            "the kernel writes this image, so pass it as `&mut`, not `&`"
+        );
+        Ok(())
     }
 
     /// Whether the kernel may write `memory` through this parameter. That it was passed by `&`
@@ -215,11 +214,11 @@ impl Signature {
                 _ => {}
             }
         }
-        let message = format!(
+        format_err!(
+            Argument,
             "the input and output of the kernel {self} seem swapped: {input} but got `&mut`, and \
              {output} but got `&`; pass `&` to what the kernel reads, and `&mut` to what it writes"
-        );
-        Error::new(ErrorKind::Argument, message)
+        )
     }
 
     #[cold]

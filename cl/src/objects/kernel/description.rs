@@ -4,10 +4,10 @@
 use super::{Kernel, ParameterInfo};
 use crate::{
     base::{
-        Error, ErrorKind, Result, Version,
+        Error, Result, Version,
         enums::{KernelArgAccessQualifier, KernelArgAddressQualifier},
         flags::KernelArgTypeQualifier,
-        sys,
+        format_err, sys,
     },
     driver::{self, Requirement, info},
 };
@@ -67,8 +67,7 @@ impl Kernel {
             return Err(Error::driver(QUERY.what, sys::CL_KERNEL_ARG_INFO_NOT_AVAILABLE));
         }
         signature.parameters.get(index as usize).map(|parameter| &parameter.info).ok_or_else(|| {
-            let message = format!("{signature} has no parameter at the index {index}");
-            Error::new(ErrorKind::OutOfBounds, message)
+            format_err!(OutOfBounds, "{signature} has no parameter at the index {index}")
         })
     }
 }

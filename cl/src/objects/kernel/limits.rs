@@ -3,7 +3,7 @@
 use super::{Arg, Kernel, arg::Value, work_size::GroupRules};
 use crate::{
     base::{
-        Error, ErrorCode, ErrorKind, NdRange, Result, Version,
+        Error, ErrorCode, ErrorKind, NdRange, Result, Version, bail,
         enums::KernelArgAddressQualifier as AddressSpace, saturating_product, sys,
     },
     device::Device,
@@ -139,12 +139,12 @@ impl Kernel {
         if !(least..=3).contains(&input.len())
             || !(1..=i32::MAX as usize).contains(&saturating_product(input))
         {
-            let message = format!(
+            bail!(
+                WorkSize,
                 "{input:?} is not the size of a group: it needs one to three numbers, whose product \
                  is from 1 to {}",
                 i32::MAX
             );
-            return Err(Error::new(ErrorKind::WorkSize, message));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::{
     base::{
-        Error, ErrorCode, ErrorKind, Result,
+        ErrorCode, Result, bail,
         enums::{KernelArgAccessQualifier as Access, KernelArgAddressQualifier as AddressSpace},
         flags::KernelArgTypeQualifier as Qualifiers,
         sys, try_map,
@@ -96,8 +96,7 @@ unsafe fn parameter_count(kernel: sys::cl_kernel) -> Result<u32> {
     // SAFETY: the caller's promise.
     let count = unsafe { driver::get_kernel_info(kernel, sys::CL_KERNEL_NUM_ARGS) }?;
     if count > MOST_PARAMETERS {
-        let message = format!("the driver says that a kernel has {count} parameters");
-        return Err(Error::new(ErrorKind::Driver, message));
+        bail!(Driver, "the driver says that a kernel has {count} parameters");
     }
     Ok(count)
 }

@@ -2,7 +2,7 @@
 
 use super::{Arg, Kernel, arg::Value};
 use crate::{
-    base::{Error, ErrorKind, Result, sys},
+    base::{Error, Result, format_err, sys},
     objects::{MemObject, MemoryOptions, Queue},
     runtime::{Address, KernelAccess, MemoryUse, Span},
 };
@@ -97,12 +97,12 @@ fn overlap(a: Span<'_>, b: Span<'_>) -> bool {
 
 /// A write to one of the two would not show in the other, and the copy back could undo it.
 fn cannot_be_copied(span: Span<'_>, queue: &Queue) -> Error {
-    let message = format!(
+    format_err!(
+        Misaligned,
         "the view starts at byte {}, which is no multiple of {} bytes, so the kernel would get a \
          copy; but it overlaps other memory of the launch, and the kernel may write one of them; \
          declare both parameters `const`, or pass the whole buffer and the view's `offset`",
         span.offset,
-        queue.device().limits().base_align,
-    );
-    Error::new(ErrorKind::Misaligned, message)
+        queue.device().limits().base_align
+    )
 }

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::{DeviceSlice, DeviceSliceMut, MemObject, View, ViewMut};
 use crate::{
-    base::{Error, ErrorKind, Result, sys},
+    base::{Result, bail, sys},
     driver::take_over,
 };
 
@@ -50,7 +50,8 @@ impl<T> Buffer<T> {
 }
 
 impl<T: 'static> Buffer<T> {
-    /// The same bytes as elements of another type. On an error, [`Error::recover`] has the buffer.
+    /// The same bytes as elements of another type. On an error,
+    /// [`Error::recover`](crate::Error::recover) has the buffer.
     pub fn cast<U: Pod>(self) -> Result<Buffer<U>> {
         // SAFETY: `U` is `Pod`.
         unsafe { self.cast_unchecked() }
@@ -90,8 +91,7 @@ impl<T: Pod> Buffer<T> {
         // SAFETY: the caller promises a valid handle.
         let (object, kind) = unsafe { MemObject::retain(raw) }?;
         if kind != sys::CL_MEM_OBJECT_BUFFER {
-            let message = format!("this memory object is a {}, not a buffer", object.mem_type()?);
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            bail!(InvalidInput, "this memory object is a {}, not a buffer", object.mem_type()?);
         }
         object.allocation.whole().check_cast::<T>()?;
         Ok(Self::new(object))

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use super::{Buffer, MemObject, MemoryOptions, host_backed};
 use crate::{
     base::{
-        Error, ErrorKind, Result, debug_as,
+        Result, debug_as, ensure,
         sys::{self, cl_mem_flags, cl_mem_properties},
     },
     driver,
@@ -112,13 +112,12 @@ impl<T> BufferBuilder<'_, T> {
         // A driver may accept such memory, and crash in a kernel that uses vectors.
         for device in context.devices() {
             let alignment = device.limits().base_align;
-            if !memory.addr().is_multiple_of(alignment) {
-                let message = format!(
-                    "the host memory starts at {memory:?}, and on {device} it must start at a \
-                     multiple of {alignment} bytes; `host_backed` allocates such memory"
-                );
-                return Err(Error::new(ErrorKind::Misaligned, message));
-            }
+            ensure!(
+                memory.addr().is_multiple_of(alignment),
+                Misaligned,
+                "the host memory starts at {memory:?}, and on {device} it must start at a \
+                 multiple of {alignment} bytes; `host_backed` allocates such memory"
+            );
         }
         let flags = self.options.all_flags() & !HOST_MEMORY | sys::CL_MEM_USE_HOST_PTR;
         // SAFETY: the caller's promises.

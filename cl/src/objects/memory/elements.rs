@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Result, bail},
     driver::Raw,
 };
 
@@ -26,13 +26,13 @@ impl<T> Elements<'_, T> {
     pub(super) unsafe fn new(pointer: *mut u8, len: usize) -> Result<Self> {
         let start = if len == 0 { std::ptr::dangling_mut() } else { pointer.cast::<T>() };
         if start.is_null() || !start.is_aligned() {
-            let message = format!(
+            bail!(
+                Misaligned,
                 "the driver's memory at {start:?} lacks the {} bytes of alignment that `{}` needs; \
                  read and write it instead, or cast it to a scalar type",
                 align_of::<T>(),
                 std::any::type_name::<T>()
             );
-            return Err(Error::new(ErrorKind::Misaligned, message));
         }
         Ok(Self { start: Raw(start), len, borrow: PhantomData })
     }

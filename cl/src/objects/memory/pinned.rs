@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::{HostGuard, HostGuardMut};
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Result, ensure},
     driver::Raw,
     objects::Context,
     runtime::{Address, Allocation, Backing, ContextOwner, PAGE, Span, ViewKind},
@@ -57,10 +57,7 @@ impl<T: Pod> Pinned<T> {
 }
 
 fn allocate(context: &Arc<ContextOwner>, bytes: usize, align: usize) -> Result<Allocation> {
-    if align > PAGE {
-        let message = format!("pinned memory is aligned to {PAGE} bytes, not {align}");
-        return Err(Error::new(ErrorKind::Misaligned, message));
-    }
+    ensure!(align <= PAGE, Misaligned, "pinned memory is aligned to {PAGE} bytes, not {align}");
     context.in_flight.wait_for_room();
     let block = context.staging.allocate(context, bytes)?;
     // SAFETY: the block has `bytes` bytes, and is ours alone.

@@ -1,6 +1,6 @@
 //! Boxes in flat memory that holds a 2D or 3D array.
 
-use crate::base::{Dimensions, Error, ErrorKind, Placed, Result, padded};
+use crate::base::{Dimensions, Placed, Result, bail, padded};
 
 /// A box of elements, in memory that holds rows one after another.
 ///
@@ -68,8 +68,7 @@ impl Rect {
             return Ok(None);
         }
         let refuse = |problem: String| {
-            let message = format!("the rect of size {size:?} at {origin:?} {problem}");
-            Err(Error::new(ErrorKind::OutOfBounds, message))
+            bail!(OutOfBounds, "the rect of size {size:?} at {origin:?} {problem}")
         };
         let array = self.array.unwrap_or(size);
         let fits = |axis: usize| array[axis].checked_sub(size[axis]) >= Some(origin[axis]);

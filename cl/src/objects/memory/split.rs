@@ -1,7 +1,7 @@
 //! Cutting memory into parts at which every device can start a sub-buffer.
 
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Error, ErrorKind, Result, ensure},
     runtime::Span,
 };
 
@@ -36,11 +36,12 @@ pub(super) fn by_weight<'a>(span: Span<'a>, size: usize, weights: &[f64]) -> Res
 
 #[inline]
 fn check_count(count: usize) -> Result<()> {
-    if (1..=MOST_PARTS).contains(&count) {
-        return Ok(());
-    }
-    let message = format!("memory can be split into 1 to {MOST_PARTS} parts, not {count}");
-    Err(Error::new(ErrorKind::InvalidInput, message))
+    ensure!(
+        (1..=MOST_PARTS).contains(&count),
+        InvalidInput,
+        "memory can be split into 1 to {MOST_PARTS} parts, not {count}"
+    );
+    Ok(())
 }
 
 #[inline]

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use crate::{
-    base::{Error, ErrorKind, Result, debug_as, sys},
+    base::{Result, bail, debug_as, sys},
     objects::{DeviceSliceMut, MemoryOptions, Queue},
     runtime::{Allocation, byte_size},
 };
@@ -71,11 +71,11 @@ impl<T: Pod, M: DeviceSliceMut<Element = T>> AllocationBuilder<'_, M> {
         let (bytes, alignment) = (byte_size::<T>(len)?, asked.max(align_of::<T>()));
         if !asked.is_power_of_two() || alignment > LARGEST_ALIGNMENT {
             let wrong = if asked.is_power_of_two() { alignment } else { asked };
-            let message = format!(
+            bail!(
+                Misaligned,
                 "SVM and USM are aligned to a power of two up to {LARGEST_ALIGNMENT} bytes, \
                  not to {wrong}"
             );
-            return Err(Error::new(ErrorKind::Misaligned, message));
         }
         Allocation::check_size(context, bytes as u128)?;
         // Dropped allocations whose work has ended give their room to this one.
@@ -83,8 +83,7 @@ impl<T: Pod, M: DeviceSliceMut<Element = T>> AllocationBuilder<'_, M> {
         let memory = (self.allocate)(&Request { bytes, alignment, ..self.request.clone() })?;
         let address = memory.as_view().span.address().position();
         if !address.is_multiple_of(alignment) {
-            let message = format!("the driver gave {address:#x} for an alignment of {alignment}");
-            return Err(Error::new(ErrorKind::Misaligned, message));
+            bail!(Misaligned, "the driver gave {address:#x} for an alignment of {alignment}");
         }
         Ok(memory)
     }

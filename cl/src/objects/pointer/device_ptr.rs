@@ -8,7 +8,7 @@ use std::{
 use bytemuck::{Pod, Zeroable};
 
 use crate::{
-    base::{Error, ErrorCode, ErrorKind, Extension, Result, always_copy, debug_as, sys},
+    base::{ErrorCode, ErrorKind, Extension, Result, always_copy, bail, debug_as, sys},
     device::Device,
     driver::Requirement,
     objects::{Buffer, BufferBuilder},
@@ -106,7 +106,7 @@ impl<T> Buffer<T> {
         let mut each = context.devices().iter().zip(addresses);
         match each.find(|(other, _)| *other == device) {
             Some((_, address)) => Ok(DevicePtr::from_addr(address as usize)),
-            None => Err(Error::new(ErrorKind::Driver, "the driver gave this device no address")),
+            None => bail!(Driver, "the driver gave this device no address"),
         }
     }
 }

@@ -11,7 +11,6 @@ use super::{
     Linkable, Program, Provenance,
     builder::Recipe,
     cache::Cache,
-    invalid,
     object::ProgramObject,
     options::{self, FreeOptions},
     probe,
@@ -19,7 +18,7 @@ use super::{
     target::Target,
 };
 use crate::{
-    base::{Error, ErrorCode, ErrorKind, Result},
+    base::{Error, ErrorCode, ErrorKind, Result, bail, ensure, format_err},
     device::{Device, Quirk},
     driver,
 };
@@ -142,7 +141,7 @@ impl Build<'_> {
     #[inline]
     pub(super) fn object(&self) -> Result<Linkable> {
         if !self.recipe.linked.is_empty() || !self.recipe.link_options.is_empty() {
-            return Err(invalid("`compile` does not link: call `library` or `build`"));
+            bail!(InvalidInput, "`compile` does not link: call `library` or `build`");
         }
         self.require_linker()?;
         self.linkable(&|signatures| self.compile(signatures))
@@ -187,7 +186,7 @@ impl Build<'_> {
             }
             Ok(object)
         } else if self.recipe.binaries.is_empty() {
-            Err(invalid("the program has no source, IL or binary"))
+            bail!(InvalidInput, "the program has no source, IL or binary")
         } else {
             let binaries: Vec<_> = self.recipe.binaries.iter().map(|(_, it)| &it[..]).collect();
             // SAFETY: the caller of `ProgramBuilder::binary` vouched for each.
@@ -243,10 +242,11 @@ impl Build<'_> {
             let Err(error) = object.build(&self.options, None) else { continue };
             match include_request(&error) {
                 Some(theirs) if theirs.conflicts_with(request) => {
-                    return Err(invalid(
+                    bail!(
+                        InvalidInput,
                         "the macros of an #include name a different file on each device: build a \
-                         program for each, with `devices`",
-                    ));
+                         program for each, with `devices`"
+                    );
                 }
                 None if error.kind() != ErrorKind::Build => return Err(error),
                 _ => {}
@@ -271,14 +271,15 @@ fn check_code(recipe: &Recipe) -> Result<()> {
     let Recipe { pieces, defines, headers, include_dirs, .. } = recipe;
     let preprocesses = !(defines.is_empty() && headers.is_empty() && include_dirs.is_empty());
     if kinds_of_code(recipe) > 1 {
-        Err(invalid(
+        bail!(
+            InvalidInput,
             "a program has source, IL or binaries, and not two of them: `compile` one, and `link` \
-             it with the other",
-        ))
+             it with the other"
+        )
     } else if preprocesses && pieces.is_empty() {
-        Err(invalid("defines, headers and include folders need a source"))
+        bail!(InvalidInput, "defines, headers and include folders need a source")
     } else if !recipe.constants.is_empty() && recipe.il.is_none() {
-        Err(invalid("specialization constants need IL; for source, use `define`"))
+        bail!(InvalidInput, "specialization constants need IL; for source, use `define`")
     } else {
         Ok(())
     }
@@ -288,11 +289,11 @@ fn check_linked(recipe: &Recipe, devices: &[Device]) -> Result<()> {
     for (index, Linkable(object)) in recipe.linked.iter().enumerate() {
         // Some drivers would hang, and some end the process.
         if recipe.linked[..index].iter().any(|earlier| earlier.0.raw() == object.raw()) {
-            return Err(invalid("the same object is linked twice"));
+            bail!(InvalidInput, "the same object is linked twice");
         }
         recipe.context.check_member("a linked object", &object.context)?;
         if let Some(device) = devices.iter().find(|device| !object.devices.contains(device)) {
-            return Err(invalid(format!("a linked object is not compiled for {device}")));
+            bail!(InvalidInput, "a linked object is not compiled for {device}");
         }
         if devices != object.devices && devices[0].has(Quirk::LINKS_ONLY_SAME_DEVICES) {
             return Err(devices[0].support().unsupported(format_args!(
@@ -317,15 +318,18 @@ fn devices_of(recipe: &Recipe) -> Result<Vec<Device>> {
         (None, []) => recipe.context.devices().to_vec(),
         (Some(devices), []) => devices.clone(),
         (None, binaries) => binaries.iter().map(|(device, _)| device.clone()).collect(),
-        _ => return Err(invalid("binaries name their own devices: leave out `devices`")),
+        _ => {
+            return Err(format_err!(
+                InvalidInput,
+                "binaries name their own devices: leave out `devices`"
+            ));
+        }
     };
-    if devices.is_empty() {
-        return Err(invalid("the program is to be built for no device"));
-    }
+    ensure!(!devices.is_empty(), InvalidInput, "the program is to be built for no device");
     for (index, device) in devices.iter().enumerate() {
         recipe.context.check_device(device)?;
         if devices[..index].contains(device) {
-            return Err(invalid(format!("the device {device} is named twice")));
+            bail!(InvalidInput, "the device {device} is named twice");
         }
     }
     Ok(devices)

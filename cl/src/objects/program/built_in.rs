@@ -2,9 +2,9 @@
 
 use std::ffi::CString;
 
-use super::{Program, Provenance, invalid, target::Target};
+use super::{Program, Provenance, target::Target};
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Result, bail, ensure},
     device::{Device, Quirk},
     driver,
     objects::Context,
@@ -16,9 +16,7 @@ impl Context {
     #[doc(alias = "clCreateProgramWithBuiltInKernels")]
     #[inline]
     pub fn built_in_program(&self, names: &[&str]) -> Result<Program> {
-        if names.is_empty() {
-            return Err(invalid("no built-in kernel is named"));
-        }
+        ensure!(!names.is_empty(), InvalidInput, "no built-in kernel is named");
         let devices = self.devices_with_built_in(names)?;
         let target = Target { context: self, devices: &devices };
         let (count, handles) = target.handles();
@@ -54,8 +52,7 @@ impl Context {
             Err(self.support().unsupported("built-in kernels"))
         } else {
             let (names, offers) = (names.join(", "), offers.join("; "));
-            let message = format!("no device has the built-in kernels {names}: {offers}");
-            Err(Error::new(ErrorKind::NotFound, message))
+            bail!(NotFound, "no device has the built-in kernels {names}: {offers}")
         }
     }
 }

@@ -2,8 +2,7 @@
 
 use std::{any::type_name, fmt::Display};
 
-use super::invalid;
-use crate::base::Result;
+use crate::base::{Result, bail};
 
 /// A number as an expression of the same type and value, and anything else as it prints.
 pub(super) fn body<T: Display>(value: &T) -> String {
@@ -58,14 +57,14 @@ pub(super) fn check(name: &str, body: &str) -> Result<()> {
         || !identifier.chars().all(word)
         || !parameters.chars().all(|c| word(c) || ", .".contains(c))
     {
-        return Err(invalid(format!("cannot define {name:?}: it is not the name of a macro")));
+        bail!(InvalidInput, "cannot define {name:?}: it is not the name of a macro");
     }
     // An open comment or a last backslash would swallow the end of the line.
     let line = format!("{body}\n");
     let ends =
         cl_source::tokens(line.as_bytes()).any(|it| it.kind == cl_source::TokenKind::Newline);
     if !ends || body.contains(['\n', '\r', '\0']) {
-        return Err(invalid(format!("cannot define {name} as {body:?}: it must be one line")));
+        bail!(InvalidInput, "cannot define {name} as {body:?}: it must be one line");
     }
     Ok(())
 }

@@ -28,7 +28,7 @@ pub(crate) use probe::NamedType;
 use reading::Reading;
 
 use crate::{
-    base::{BuildLog, Error, ErrorKind, Result, debug_as, sys, try_map},
+    base::{BuildLog, Result, bail, debug_as, sys, try_map},
     device::{Device, Support},
     driver::{eq_by_handle, info, take_over},
     objects::{Context, Kernel, KernelCache, ParameterInfo},
@@ -186,8 +186,10 @@ impl Program {
         // SAFETY: the caller's promise.
         let object = unsafe { ProgramObject::retain(raw) }?;
         if object.devices.is_empty() {
-            let message = "the program is not built for any device: call clBuildProgram first";
-            return Err(invalid(message));
+            bail!(
+                InvalidInput,
+                "the program is not built for any device: call clBuildProgram first"
+            );
         }
         Ok(Self::new(object, Provenance::UNKNOWN))
     }
@@ -222,10 +224,6 @@ impl Program {
 }
 
 info::handle_reply!(Program: sys::cl_program);
-
-fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidInput, message)
-}
 
 eq_by_handle!(Program);
 

@@ -5,7 +5,7 @@ use std::{ffi::CStr, ptr};
 use super::{Binary, options::KEEP_SIGNATURES, probe, source::Source, target::Target};
 use crate::{
     base::{
-        BuildLog, Error, ErrorCode, ErrorKind, Result, Version, optional,
+        BuildLog, Error, ErrorCode, ErrorKind, Result, Version, format_err, optional,
         sys::{self, cl_int},
     },
     device::Device,
@@ -129,10 +129,8 @@ impl ProgramObject {
     pub(super) fn binaries(&self) -> Result<Vec<Binary>> {
         let devices: Vec<Device> = self.info(sys::CL_PROGRAM_DEVICES)?;
         let sizes: Vec<usize> = self.info(sys::CL_PROGRAM_BINARY_SIZES)?;
-        let nonsense = || {
-            let message = format!("the driver gave binary sizes {sizes:?} for {devices:?}");
-            Error::new(ErrorKind::Driver, message)
-        };
+        let nonsense =
+            || format_err!(Driver, "the driver gave binary sizes {sizes:?} for {devices:?}");
         if sizes.len() != devices.len() {
             return Err(nonsense());
         }

@@ -5,9 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::invalid;
 use crate::{
-    base::{Error, Result, Version},
+    base::{Error, Result, Version, format_err},
     device::{Device, Quirk},
 };
 
@@ -166,7 +165,7 @@ fn join(devices: &[Device], options: &[String]) -> Result<CString> {
 }
 
 fn refuse(options: &str, why: &str) -> Error {
-    invalid(format!("the build options {options:?} {why}"))
+    format_err!(InvalidInput, "the build options {options:?} {why}")
 }
 
 /// Whether a source compiled with `options` may have a last work-group that is smaller.

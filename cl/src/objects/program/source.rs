@@ -8,9 +8,9 @@ use std::{
 
 use cl_source::{Flattened, Sources};
 
-use super::{builder::Recipe, define, invalid, options::FreeOptions};
+use super::{builder::Recipe, define, options::FreeOptions};
 use crate::{
-    base::{Error, Result},
+    base::{Error, Result, format_err},
     device::{Device, Quirk},
 };
 
@@ -80,7 +80,7 @@ pub(super) fn convert(error: cl_source::Error) -> Error {
         cl_source::Error::Io(path, cause) => {
             Error::io(format_args!("cannot read {}", path.display()), &cause)
         }
-        cl_source::Error::Invalid(message) => invalid(message),
+        cl_source::Error::Invalid(message) => format_err!(InvalidInput, "{message}"),
     }
 }
 

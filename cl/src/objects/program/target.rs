@@ -5,12 +5,9 @@ use std::{
     ptr,
 };
 
-use super::{
-    invalid,
-    object::{ProgramObject, append, failure},
-};
+use super::object::{ProgramObject, append, failure};
 use crate::{
-    base::{BuildLog, Error, ErrorKind, Result, sys},
+    base::{BuildLog, Error, ErrorKind, Result, bail, ensure, sys},
     device::Device,
     driver,
     objects::Context,
@@ -47,9 +44,7 @@ impl Target<'_> {
                 return Err(device.support().unsupported(needs.what));
             }
         }
-        if il.is_empty() {
-            return Err(invalid("the IL is empty"));
-        }
+        ensure!(!il.is_empty(), InvalidInput, "the IL is empty");
         let (context, start) = (self.context.raw(), il.as_ptr().cast());
         // SAFETY: the platform has the function that is called, and the caller promises a valid
         // module. The new program's reference is ours.
@@ -69,7 +64,7 @@ impl Target<'_> {
     pub(super) unsafe fn binaries(self, binaries: &[&[u8]]) -> Result<ProgramObject> {
         assert_eq!(binaries.len(), self.devices.len());
         if let Some(empty) = binaries.iter().position(|bytes| bytes.is_empty()) {
-            return Err(invalid(format!("the binary for {} is empty", self.devices[empty])));
+            bail!(InvalidInput, "the binary for {} is empty", self.devices[empty]);
         }
         let lengths: Vec<_> = binaries.iter().map(|bytes| bytes.len()).collect();
         let mut starts: Vec<_> = binaries.iter().map(|bytes| bytes.as_ptr()).collect();

@@ -3,7 +3,7 @@
 use super::{DeviceQueue, NEEDS, Queue};
 use crate::{
     base::{
-        Error, ErrorKind, Extension, Result,
+        Extension, Result, ensure,
         sys::{self, cl_queue_properties},
     },
     device::Device,
@@ -183,12 +183,11 @@ impl QueueBuilder {
     fn check_family(&self, family: u32, index: u32) -> Result<()> {
         let families = self.device.queue_family_properties_intel()?;
         let counts: Vec<_> = families.iter().map(|family| family.count).collect();
-        if counts.get(family as usize).is_some_and(|&count| index < count) {
-            return Ok(());
-        }
-        let message = format!(
+        ensure!(
+            counts.get(family as usize).is_some_and(|&count| index < count),
+            OutOfBounds,
             "there is no queue {index} in family {family}: the families have {counts:?} queues"
         );
-        Err(Error::new(ErrorKind::OutOfBounds, message))
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ pub use builder::{QueueBuilder, QueueHint};
 pub use on_device::DeviceQueue;
 
 use crate::{
-    base::{Error, ErrorKind, Result, debug_as, sys},
+    base::{Result, bail, debug_as, sys},
     device::{Device, Support},
     driver::{self, Requirement, eq_by_handle, library, take_over},
     objects::Context,
@@ -169,8 +169,7 @@ pub(super) unsafe fn retain_state(raw: sys::cl_command_queue) -> Result<Arc<Queu
     // SAFETY: the caller promises a valid handle.
     let (handle, device, flags) = unsafe { retain_handle(raw) }?;
     if flags & sys::CL_QUEUE_ON_DEVICE != 0 {
-        let message = "this queue is on the device, so it is a `DeviceQueue`, not a `Queue`";
-        return Err(Error::new(ErrorKind::InvalidInput, message));
+        bail!(InvalidInput, "this queue is on the device, so it is a `DeviceQueue`, not a `Queue`");
     }
     device.support().require(&NEEDS)?;
     let state = QueueState::register(handle, device, flags);

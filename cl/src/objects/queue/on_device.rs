@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::retain_handle;
 use crate::{
-    base::{Error, ErrorKind, Result, Version, reply::handle_reply, sys},
+    base::{Result, Version, bail, reply::handle_reply, sys},
     device::Device,
     driver::{self, Requirement, eq_by_handle, take_over},
     objects::{Arg, Context, KernelArg, Opaque},
@@ -49,8 +49,7 @@ impl DeviceQueue {
         }
         let limit = device.queue_on_device_max_size()?;
         let Some(size) = size.filter(|&size| size > limit) else { return Ok(()) };
-        let message = format!("a queue of {size} bytes is past the device's limit of {limit}");
-        Err(Error::new(ErrorKind::OutOfMemory, message))
+        bail!(OutOfMemory, "a queue of {size} bytes is past the device's limit of {limit}")
     }
 
     /// Whether a queue can become the default later. If not, it has to be made as the default.

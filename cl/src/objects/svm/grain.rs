@@ -1,7 +1,7 @@
 //! The three kinds of SVM: what each needs, and how it is allocated.
 
 use crate::{
-    base::{Error, ErrorKind, Result, sys},
+    base::{Result, bail, ensure, sys},
     driver::{self, Raw},
     objects::{Block, Context, PointerMemory, Request},
     runtime::{Address, byte_size},
@@ -41,12 +41,9 @@ impl Grain {
     ) -> Result<PointerMemory> {
         self.check_support(context)?;
         let bytes = byte_size::<T>(len)?;
-        if raw.is_null() {
-            return Err(Error::new(ErrorKind::InvalidInput, "a null pointer is not SVM"));
-        }
+        ensure!(!raw.is_null(), InvalidInput, "a null pointer is not SVM");
         if !raw.is_aligned() {
-            let message = format!("{raw:?} lacks its elements' alignment of {}", align_of::<T>());
-            return Err(Error::new(ErrorKind::Misaligned, message));
+            bail!(Misaligned, "{raw:?} lacks its elements' alignment of {}", align_of::<T>());
         }
         // SAFETY: the caller's promises.
         let block = unsafe { Block::new(context, Address::Svm(Raw(raw.cast())), owned) };

@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use super::{ContextState, state::CONTEXTS};
 use crate::{
-    base::{Error, ErrorKind, Result, sync::upgrade_or_make},
+    base::{ErrorKind, Result, format_err, sync::upgrade_or_make},
     device::Quirk,
     driver::process,
     runtime::{Pool, Staging},
@@ -38,7 +38,7 @@ impl ContextOwner {
         let created = retry_after_freeing(|| {
             if self.has(Quirk::ABORTS_OUT_OF_MEMORY) {
                 let mut trial = Vec::<u8>::new();
-                let no_room = |_| Error::new(ErrorKind::OutOfMemory, "the host is out of memory");
+                let no_room = |_| format_err!(OutOfMemory, "the host is out of memory");
                 trial.try_reserve_exact(bytes).map_err(no_room)?;
                 std::hint::black_box(trial);
             }

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use super::{ContextOwner, ErrorHandler};
 use crate::{
-    base::{Error, ErrorKind, Mutex, Result, rank, sync::Directory, sys},
+    base::{Error, ErrorKind, Mutex, Result, bail, format_err, rank, sync::Directory, sys},
     device::{Device, Quirk, Support},
     driver::{Reference, process},
     runtime::{InFlight, exit},
@@ -86,13 +86,13 @@ impl ContextState {
 
     #[cold]
     fn not_a_member(&self, what: &str, other: &Self) -> Error {
-        let message = format!(
+        format_err!(
+            WrongContext,
             "{what} belongs to the context {:?}, and cannot be used in the context {:?}; \
              to share objects between queues, make them all from one `Context`",
             other.raw(),
             self.raw()
-        );
-        Error::new(ErrorKind::WrongContext, message)
+        )
     }
 
     /// Checks that `device` is one of this context's.
@@ -101,12 +101,12 @@ impl ContextState {
             return Ok(());
         }
         let members: Vec<_> = self.devices.iter().map(Device::label).collect();
-        let message = format!(
+        bail!(
+            WrongContext,
             "the device {device} ({:?}) is not in the context, which has: {}",
             device.raw(),
             members.join(", ")
-        );
-        Err(Error::new(ErrorKind::WrongContext, message))
+        )
     }
 }
 

@@ -17,7 +17,7 @@ use std::{
 
 use super::InFlight;
 use crate::{
-    base::{Error, ErrorCode, ErrorKind, Mutex, Result, sys},
+    base::{ErrorCode, Mutex, Result, bail, format_err, sys},
     device::Quirk,
     driver::{self, Reference, process},
     runtime::{ContextOwner, ContextState, EventState, Origin, QueueState, watcher},
@@ -169,8 +169,7 @@ impl UserEventState {
     #[inline]
     pub(crate) fn new(context: &Arc<ContextOwner>) -> Result<Self> {
         if context.has(Quirk::USER_EVENTS_DEADLOCK) {
-            let message = format!("user events hang {}", context.devices[0].label());
-            return Err(Error::new(ErrorKind::Unsupported, message));
+            bail!(Unsupported, "user events hang {}", context.devices[0].label());
         }
         let event = new_user_event(context)?;
         Ok(Self { event, context: Arc::clone(context), number: OnceLock::new(), ended: false })
@@ -197,8 +196,8 @@ impl UserEventState {
                 Self::ABANDONED => "was dropped while it was open".into(),
                 _ => format!("was failed with {} ({status})", ErrorCode::from_raw(status)),
             };
-            let message = format!("it waited on a user event that {cause}");
-            self.context.poison(Error::new(ErrorKind::CommandFailed, message));
+            self.context
+                .poison(format_err!(CommandFailed, "it waited on a user event that {cause}"));
             if must_not_fail.load(Ordering::Acquire) {
                 // That driver runs all but the first command behind a failure anyway, and the
                 // poison hides what they did.

@@ -1,7 +1,7 @@
 //! Where bytes are, and which C call moves them from each kind of place to another.
 
 use crate::{
-    base::{Error, ErrorKind, Result, sys},
+    base::{Error, Result, format_err, sys},
     device::Support,
     driver::{self, Enqueue, Raw},
 };
@@ -129,8 +129,8 @@ impl Address {
 #[cold]
 fn no_copy(from: Address, to: Address) -> Error {
     let (from, to) = (from.kind(), to.kind());
-    let message = format!(
+    format_err!(
+        Unsupported,
         "OpenCL does not support a copy from {from} to {to}; go through the host or a kernel"
-    );
-    Error::new(ErrorKind::Unsupported, message)
+    )
 }

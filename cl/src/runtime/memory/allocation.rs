@@ -16,7 +16,7 @@ use super::{
     sub_buffer::SubBuffers,
 };
 use crate::{
-    base::{Error, ErrorKind, Mutex, Result, rank, sync::unique_id, sys},
+    base::{Mutex, Result, bail, ensure, rank, sync::unique_id, sys},
     device::Device,
     driver::{Raw, process},
     runtime::{ContextOwner, ContextState, Owned, QueueState},
@@ -124,13 +124,11 @@ impl Allocation {
         context.check()?;
         let limit = |device: &Device| device.limits().max_alloc;
         match context.devices.iter().max_by_key(|device| limit(device)) {
-            Some(device) if bytes > limit(device).into() => {
-                let message = format!(
-                    "cannot allocate {bytes} bytes: the limit for one allocation on {device} is {} bytes",
-                    limit(device)
-                );
-                Err(Error::new(ErrorKind::OutOfMemory, message))
-            }
+            Some(device) if bytes > limit(device).into() => bail!(
+                OutOfMemory,
+                "cannot allocate {bytes} bytes: the limit for one allocation on {device} is {} bytes",
+                limit(device)
+            ),
             _ => Ok(()),
         }
     }
@@ -169,11 +167,12 @@ impl Allocation {
     /// Checks that only its owner can reach this memory.
     pub(crate) fn check_unshared(self: &Arc<Self>) -> Result<()> {
         self.record.lock().marks.check_command(true, Role::Transfer)?;
-        if Arc::strong_count(self) == 1 {
-            return Ok(());
-        }
-        let message = "a command buffer or a guard still refers to this memory; drop that first";
-        Err(Error::new(ErrorKind::InUse, message))
+        ensure!(
+            Arc::strong_count(self) == 1,
+            InUse,
+            "a command buffer or a guard still refers to this memory; drop that first"
+        );
+        Ok(())
     }
 
     /// Passes the outstanding uses between two allocations of the same memory, which nothing else

@@ -2,7 +2,7 @@
 
 use super::Allocation;
 use crate::base::{
-    Error, ErrorKind, Result,
+    Error, ErrorKind, Result, bail,
     sys::{self, cl_mem_flags},
 };
 
@@ -77,7 +77,6 @@ impl Allocation {
             return Ok(());
         }
         let access = if self.flags & forbidding == 0 { "None" } else { access };
-        let message = format!("the host cannot {verb} memory made with `HostAccess::{access}`");
-        Err(Error::new(ErrorKind::Access, message))
+        bail!(Access, "the host cannot {verb} memory made with `HostAccess::{access}`")
     }
 }

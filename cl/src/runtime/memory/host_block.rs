@@ -8,7 +8,7 @@ use std::{
 
 use super::byte_size;
 use crate::{
-    base::{Error, ErrorKind, Result, sys},
+    base::{Error, Result, format_err, sys},
     driver::{self, Enqueue, Raw},
     runtime::{CallKind, Owned, QueueState},
 };
@@ -120,7 +120,7 @@ pub(crate) unsafe fn zeroed_vec<T>(len: usize) -> Result<Vec<T>> {
 }
 
 fn no_memory(bytes: usize) -> Error {
-    Error::new(ErrorKind::OutOfMemory, format!("the host cannot allocate {bytes} bytes"))
+    format_err!(OutOfMemory, "the host cannot allocate {bytes} bytes")
 }
 
 /// Page faults, not the copy, are most of the cost of filling fresh memory.

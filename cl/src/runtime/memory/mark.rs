@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Allocation, OtherApi, Role, stand_in};
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Error, Result, format_err},
     driver::process,
 };
 
@@ -58,11 +58,11 @@ impl Marks {
             Self::Viewed(ViewKind::Atomics, _) => "atomics",
             Self::Viewed(..) | Self::None => "reading",
         };
-        let message = format!(
+        format_err!(
+            InUse,
             "this memory is mapped or viewed by the host for {purpose}, so no part of it can be \
              used by {user}; drop that guard first"
-        );
-        Error::new(ErrorKind::InUse, message)
+        )
     }
 }
 

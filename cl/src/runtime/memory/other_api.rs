@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Allocation, MemoryUse, Role, mark::Marks};
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Error, Result, bail, format_err},
     runtime::{DriverCall, Label, Submission},
 };
 
@@ -40,9 +40,7 @@ impl OtherApi {
                     *marks = Marks::InHandover(self)
                 }
                 (_, false) => return Err(marks.refuse("a release")),
-                (_, true) => {
-                    return Err(Error::new(ErrorKind::InUse, "this memory is already acquired"));
-                }
+                (_, true) => bail!(InUse, "this memory is already acquired"),
             }
             uses.push(MemoryUse::write(allocation.whole()).by(Role::Mapping));
             Ok(())
@@ -60,8 +58,6 @@ impl OtherApi {
             Self::OpenGl => ("OpenGL", "Queue::acquire_gl"),
             Self::Exporter => ("another API", "cmd::acquire_external"),
         };
-        let message =
-            format!("this memory is shared with {api} and is not acquired; see `{remedy}`");
-        Error::new(ErrorKind::InUse, message)
+        format_err!(InUse, "this memory is shared with {api} and is not acquired; see `{remedy}`")
     }
 }

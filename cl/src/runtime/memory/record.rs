@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::mark::Marks;
 use crate::{
-    base::{Error, ErrorKind, Result},
+    base::{Error, Result, format_err},
     device::Device,
     runtime::{ContextState, EventState, QueueState, Work},
 };
@@ -210,11 +210,11 @@ impl Record {
 
 #[cold]
 fn out_of_reach(device: &Device) -> Error {
-    let message = format!(
+    format_err!(
+        Access,
         "this memory was allocated for another device, and {} ({:?}) cannot reach it; \
          use a queue of its own device, or host USM",
         device.label(),
         device.raw()
-    );
-    Error::new(ErrorKind::Access, message)
+    )
 }

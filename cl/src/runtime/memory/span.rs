@@ -9,7 +9,7 @@ use std::{
 
 use super::{Address, Allocation};
 use crate::{
-    base::{Error, ErrorKind, Result, sys},
+    base::{Error, Result, bail, ensure, format_err, sys},
     device::{Device, Quirk},
     driver::Raw,
 };
@@ -36,14 +36,13 @@ impl Span<'_> {
     /// How many elements of `size` bytes come before this in its allocation.
     #[inline]
     pub(crate) fn elements_before(self, size: usize) -> Result<usize> {
-        if self.offset.is_multiple_of(size) {
-            return Ok(self.offset / size);
-        }
-        let message = format!(
+        ensure!(
+            self.offset.is_multiple_of(size),
+            Misaligned,
             "the view starts at byte {}, which is no multiple of its elements' {size} bytes",
             self.offset
         );
-        Err(Error::new(ErrorKind::Misaligned, message))
+        Ok(self.offset / size)
     }
 
     /// The buffer and the offset in it, for `command`, which OpenCL has for buffers alone.
@@ -51,8 +50,7 @@ impl Span<'_> {
         match self.address() {
             Address::Object(buffer, offset) => Ok((buffer, offset)),
             other => {
-                let message = format!("{command} takes a buffer or its view, not {}", other.kind());
-                Err(Error::new(ErrorKind::InvalidInput, message))
+                bail!(InvalidInput, "{command} takes a buffer or its view, not {}", other.kind())
             }
         }
     }
@@ -88,12 +86,13 @@ impl Span<'_> {
                 Bound::Excluded(end) => format!("{start}..{end}"),
                 Bound::Unbounded => format!("{start}.."),
             };
-            let message = if start.max(end) > len as u128 {
-                format!("the range {range} is out of bounds for length {len}")
-            } else {
-                format!("the range {range}, of memory with length {len}, starts after it ends")
-            };
-            return Err(Error::new(ErrorKind::OutOfBounds, message));
+            if start.max(end) > len as u128 {
+                bail!(OutOfBounds, "the range {range} is out of bounds for length {len}");
+            }
+            bail!(
+                OutOfBounds,
+                "the range {range}, of memory with length {len}, starts after it ends"
+            );
         }
         let (start, count) = (start as usize, (end - start) as usize);
         Ok(self.part(start * size, count * size))
@@ -120,18 +119,18 @@ impl Span<'_> {
     pub(crate) fn check_cast<U>(self) -> Result<()> {
         byte_size::<U>(0)?;
         let (name, size, align) = (type_name::<U>(), size_of::<U>(), align_of::<U>());
-        if !self.bytes.is_multiple_of(size) {
-            let message =
-                format!("{} bytes cannot be split into `{name}`s of {size} bytes each", self.bytes);
-            return Err(Error::new(ErrorKind::OutOfBounds, message));
-        }
-        if !self.address().position().is_multiple_of(align) {
-            let message = format!(
-                "the view starts at byte {}, but a `{name}` must start at a multiple of {align}",
-                self.offset
-            );
-            return Err(Error::new(ErrorKind::Misaligned, message));
-        }
+        ensure!(
+            self.bytes.is_multiple_of(size),
+            OutOfBounds,
+            "{} bytes cannot be split into `{name}`s of {size} bytes each",
+            self.bytes
+        );
+        ensure!(
+            self.address().position().is_multiple_of(align),
+            Misaligned,
+            "the view starts at byte {}, but a `{name}` must start at a multiple of {align}",
+            self.offset
+        );
         Ok(())
     }
 
@@ -144,13 +143,13 @@ impl Span<'_> {
     #[cold]
     fn length_mismatch(self, other: &str, bytes: usize, size: usize) -> Error {
         let (start, len) = (self.offset / size, self.bytes / size);
-        let message = format!(
+        format_err!(
+            OutOfBounds,
             "{other} has length {}, but the device's range {start}..{} has length {len}; \
              they must be equal, so slice the longer one",
             bytes / size,
-            start + len,
-        );
-        Error::new(ErrorKind::OutOfBounds, message)
+            start + len
+        )
     }
 }
 
@@ -160,15 +159,12 @@ pub(crate) fn byte_size<T>(len: usize) -> Result<usize> {
 }
 
 fn sized(len: usize, size: usize, name: &str) -> Result<usize> {
-    if size == 0 {
-        let message = format!("`{name}` takes no bytes, so it cannot be an element");
-        return Err(Error::new(ErrorKind::InvalidInput, message));
-    }
+    ensure!(size != 0, InvalidInput, "`{name}` takes no bytes, so it cannot be an element");
     len.checked_mul(size).filter(|&bytes| isize::try_from(bytes).is_ok()).ok_or_else(|| {
-        let message = format!(
+        format_err!(
+            OutOfMemory,
             "cannot allocate {len} elements of `{name}`: {} bytes are past any device's limit",
             len as u128 * size as u128
-        );
-        Error::new(ErrorKind::OutOfMemory, message)
+        )
     })
 }

@@ -9,7 +9,7 @@ use std::{
 
 use super::{Allocation, Span};
 use crate::{
-    base::{Error, ErrorKind, Mutex, Result, rank, sync::unique_id, sys},
+    base::{Mutex, Result, ensure, rank, sync::unique_id, sys},
     device::{Device, Quirk},
     driver,
     runtime::{ContextState, Owned, retry_after_freeing},
@@ -131,9 +131,10 @@ impl Span<'_> {
 /// Some drivers accept a misaligned sub-buffer. After this error, a launch copies the view.
 fn check_alignment(origin: usize, device: &Device) -> Result<()> {
     let alignment = device.limits().base_align;
-    if origin.is_multiple_of(alignment) {
-        return Ok(());
-    }
-    let message = format!("a sub-buffer cannot start at byte {origin}");
-    Err(Error::new(ErrorKind::Misaligned, message))
+    ensure!(
+        origin.is_multiple_of(alignment),
+        Misaligned,
+        "a sub-buffer cannot start at byte {origin}"
+    );
+    Ok(())
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{QueueState, Step, log::Accepted};
 use crate::{
-    base::{Error, ErrorKind, Result, sys},
+    base::{Result, format_err, sys},
     driver::{self, Enqueue, Reference},
     runtime::{EventState, Origin, retry_after_freeing, trace},
 };
@@ -99,7 +99,7 @@ impl QueueState {
         })?;
         if event.is_null() {
             self.drain();
-            let cause = Error::new(ErrorKind::Driver, "the driver gave no event for a command");
+            let cause = format_err!(Driver, "the driver gave no event for a command");
             return Err(self.context().poison(cause));
         }
         // SAFETY: the driver has just made this event for us.
