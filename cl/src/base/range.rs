@@ -181,14 +181,6 @@ impl NdRange {
         let [x, y, z] = self.global.values;
         x == 0 || y == 0 || z == 0
     }
-
-    /// The offset, global size and local size, as C takes them.
-    #[inline]
-    pub(crate) fn pointers(&self) -> [*const usize; 3] {
-        let pointer =
-            |numbers: &Numbers| numbers.given().map_or(std::ptr::null(), <[usize]>::as_ptr);
-        [pointer(&self.offset), self.global.values.as_ptr(), pointer(&self.local)]
-    }
 }
 
 /// The work-items of a launch: a `usize`, an array of two or three, or an [`NdRange`].

@@ -60,7 +60,7 @@ impl Command for Handover<'_> {
         let memory = slice::from_ref(allocation);
         // SAFETY: the object was imported into the queue's context, and its mark shows who has it.
         OtherApi::Exporter.acquire_or_release(submission, memory, acquires, &mut |at| unsafe {
-            function(functions, at, 1, &object)
+            function(functions, at, &[object])
         })
     }
 }

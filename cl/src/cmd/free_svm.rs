@@ -1,6 +1,6 @@
 //! Freeing SVM as a command.
 
-use std::{ptr, sync::Arc};
+use std::sync::Arc;
 
 use super::Command;
 use crate::{
@@ -51,7 +51,7 @@ fn enqueue(submission: &mut Submission<'_>, memory: &impl Svm) -> Result<()> {
     submission.step(&mut [MemoryUse::write(allocation.whole())], Label::new("free"), &mut |at| {
         let mut pointer = block.pointer().cast();
         // SAFETY: the pointer is ours alone, and the step comes after each of its uses.
-        unsafe { driver::enqueue_svm_free(at, 1, &raw mut pointer, None, ptr::null_mut()) }?;
+        unsafe { driver::enqueue_svm_free(at, 1, &raw mut pointer) }?;
         block.disown();
         Ok(())
     })

@@ -7,7 +7,7 @@ use crate::{
     base::{ErrorKind, Result},
     driver,
     objects::{Event, GL_SHARING, MemObject, Queue},
-    runtime::{Allocation, DriverCall, OtherApi, Submission},
+    runtime::{Allocation, OtherApi, Submission},
 };
 
 /// The command that [`acquire_gl`] and [`release_gl`] make.
@@ -80,9 +80,12 @@ impl Command for GlHandover {
         let functions = submission.queue().support().functions();
         let objects: Vec<_> = self.memory.iter().map(|allocation| allocation.object()).collect();
         // SAFETY: the objects are shared ones, whose makers vouched for OpenGL's side.
-        let call: DriverCall<'_> =
-            &mut |at| unsafe { function(functions, at, objects.len() as u32, objects.as_ptr()) };
-        OtherApi::OpenGl.acquire_or_release(submission, &self.memory, self.acquires, call)
+        OtherApi::OpenGl.acquire_or_release(
+            submission,
+            &self.memory,
+            self.acquires,
+            &mut |at| unsafe { function(functions, at, &objects) },
+        )
     }
 }
 

@@ -97,12 +97,12 @@ fn enqueue(
             flags = sys::CL_MAP_WRITE;
         }
     }
-    let ((image, origin), size) = (start.raw(), size.as_ptr());
+
     let (row, slice) = (&raw mut pitches.row, &raw mut pitches.slice);
     let span = Span { bytes, ..region.span() };
     // SAFETY: the region is inside the image.
     let mapping = Mapping::enqueue(submission, span, flags, &mut |at| unsafe {
-        driver::enqueue_map_image(at, image, false, flags, origin, size, row, slice)
+        driver::enqueue_map_image(at, &start, false, flags, &size, row, slice)
     })?;
     Ok((mapping, pitches))
 }

@@ -62,7 +62,7 @@ impl Command for Migrate<'_> {
         submission.step(uses, Label::moving("migrate", span.bytes), &mut |at| unsafe {
             match span.address() {
                 Address::Object(object, _) => {
-                    driver::enqueue_migrate_mem_objects(at, 1, &object.0, flags)
+                    driver::enqueue_migrate_mem_objects(at, &[object.0], flags)
                 }
                 Address::Svm(pointer) => {
                     let mut start = pointer.0.cast_const().cast();

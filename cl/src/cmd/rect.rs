@@ -10,9 +10,9 @@ use super::{
 use crate::{
     base::{Placed, Result, bail, ensure, sys},
     device::{Device, Quirk},
-    driver::Raw,
+    driver::{BufferOrigin, Raw},
     objects::{DeviceSlice, DeviceSliceMut, Queue, Rect},
-    runtime::{BufferOrigin, Label, MemoryUse, Span, Step, Submission},
+    runtime::{Label, MemoryUse, Span, Step, Submission},
 };
 
 /// The command that [`read_rect`] and [`write_rect`] make.

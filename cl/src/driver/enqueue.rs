@@ -1,7 +1,8 @@
-//! The parameters that all enqueues share, and those that all recorded commands share.
+//! The values that calls take in place of several of C's parameters.
 
 use std::ptr;
 
+use super::Raw;
 use crate::base::sys;
 
 /// Where a command goes, what it waits for, and where its event is wanted.
@@ -21,6 +22,22 @@ pub(crate) struct Record<'a> {
     pub(crate) waits: &'a [sys::cl_sync_point_khr],
     /// Null if no sync point is wanted.
     pub(crate) sync_point: *mut sys::cl_sync_point_khr,
+}
+
+/// Where a box starts in a buffer, and how its rows lie. The pitches and `origin[0]` count bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BufferOrigin {
+    pub(crate) buffer: Raw<sys::_cl_mem>,
+    pub(crate) origin: [usize; 3],
+    pub(crate) row_pitch: usize,
+    pub(crate) slice_pitch: usize,
+}
+
+/// Where a box starts in an image.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ImageOrigin {
+    pub(crate) image: Raw<sys::_cl_mem>,
+    pub(crate) origin: [usize; 3],
 }
 
 /// A list's length, as C takes it.

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::base::{Result, always_copy, sys};
+use crate::base::{Result, always_copy};
 
-/// The opaque type behind a handle that has a retain and a release call.
+/// The opaque type behind a handle that has a retain and a release call. The impls are generated.
 pub(crate) trait Counted: Sized + 'static {
     /// # Safety
     /// `raw` is valid.
@@ -13,34 +13,6 @@ pub(crate) trait Counted: Sized + 'static {
     /// # Safety
     /// The caller gives up a reference to `raw`.
     unsafe fn release(raw: *mut Self) -> Result<()>;
-}
-
-macro_rules! counted {
-    ($($object:ident: $retain:ident, $release:ident;)*) => {$(
-        impl Counted for sys::$object {
-            #[inline]
-            unsafe fn retain(raw: *mut Self) -> Result<()> {
-                // SAFETY: the caller's promise.
-                unsafe { super::$retain(raw) }
-            }
-
-            #[inline]
-            unsafe fn release(raw: *mut Self) -> Result<()> {
-                // SAFETY: the caller's promise.
-                unsafe { super::$release(raw) }
-            }
-        }
-    )*};
-}
-
-counted! {
-    _cl_context: retain_context, release_context;
-    _cl_command_queue: retain_command_queue, release_command_queue;
-    _cl_mem: retain_mem_object, release_mem_object;
-    _cl_program: retain_program, release_program;
-    _cl_kernel: retain_kernel, release_kernel;
-    _cl_event: retain_event, release_event;
-    _cl_sampler: retain_sampler, release_sampler;
 }
 
 /// A handle or device pointer that may cross threads. It owns nothing.

@@ -6,6 +6,9 @@
 //!
 //! - an extension's function first takes the platform's table of them;
 //! - an enqueue takes its queue, wait list and event as one [`Enqueue`];
+//! - a list is a slice, a launch's sizes are an `NdRange`, and a box starts at a [`BufferOrigin`] or
+//!   an [`ImageOrigin`]: see the `groups` in that file;
+//! - an optional parameter that `cl` never gives is left out;
 //! - the status becomes the `Result`, and a query returns its reply as any [`info::Reply`].
 //!
 //! # Safety

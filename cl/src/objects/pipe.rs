@@ -1,6 +1,6 @@
 //! Pipes.
 
-use std::{any::type_name, fmt, marker::PhantomData, ops::Deref, ptr};
+use std::{any::type_name, fmt, marker::PhantomData, ops::Deref};
 
 use bytemuck::Pod;
 
@@ -61,7 +61,7 @@ impl Context {
         // SAFETY: the call was checked for, and the new reference is ours.
         let object = unsafe {
             let (packet, capacity) = (packet as u32, capacity as u32);
-            let create = || driver::create_pipe(self.raw(), flags, packet, capacity, ptr::null());
+            let create = || driver::create_pipe(self.raw(), flags, packet, capacity);
             Owned::adopt(self.owner().allocate(bytes, create)?, self.state())
         };
         Ok(MemObject::new(Allocation::of_object(self.owner(), object, bytes, flags)))

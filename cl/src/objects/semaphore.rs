@@ -166,7 +166,7 @@ impl Semaphore {
         let export = driver::get_semaphore_handle_for_type_khr;
         let place = (&raw mut handle).cast();
         // SAFETY: the semaphore exports this kind, and `handle` has the size that is passed.
-        unsafe { export(functions, self.raw(), device, kind.raw(), size, place, ptr::null_mut()) }?;
+        unsafe { export(functions, self.raw(), device, kind.raw(), size, place) }?;
         Ok(handle)
     }
 

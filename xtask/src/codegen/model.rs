@@ -162,6 +162,8 @@ pub struct Call {
     /// What it passes to C, but for those last parameters that give the outcome.
     pub arguments: Vec<Expr>,
     pub outcome: Outcome,
+    /// For a call that retains an object, the command that releases it.
+    pub released_by: Option<String>,
 }
 
 /// How a checked function's result comes from C's.

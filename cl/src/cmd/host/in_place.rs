@@ -101,9 +101,9 @@ fn map(transfer: &HostTransfer<'_>, at: Enqueue<'_>) -> Result<HostBox> {
             }
             Place::Image { start, pixel_size, .. } => {
                 let size = [region[0] / pixel_size, region[1], region[2]];
-                let (origin, size) = (start.origin.as_ptr(), size.as_ptr());
+
                 let (row, slice) = (&raw mut placed.row_pitch, &raw mut placed.slice_pitch);
-                driver::enqueue_map_image(at, object, false, flags, origin, size, row, slice)
+                driver::enqueue_map_image(at, &start, false, flags, &size, row, slice)
             }
         }
     }?;

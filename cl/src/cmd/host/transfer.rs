@@ -10,10 +10,9 @@ use super::{
 use crate::{
     base::{ErrorCode, Placed, Result, sys},
     device::Quirk,
-    driver::{self, Enqueue, Raw},
+    driver::{self, BufferOrigin, Enqueue, ImageOrigin, Raw},
     runtime::{
-        Address, BufferOrigin, CallKind, CallRequest, EventState, ImageOrigin, Label, MemoryUse,
-        QueueState, Submission,
+        Address, CallKind, CallRequest, EventState, Label, MemoryUse, QueueState, Submission,
         threads::{self, HostBox},
     },
 };
@@ -221,8 +220,7 @@ impl<'a> HostTransfer<'a> {
     /// # Safety
     /// The host's memory lives until the command has ended.
     unsafe fn enqueue(&self, queue: &QueueState, at: Enqueue<'_>, blocks: bool) -> Result<()> {
-        let (Placed { region, row_pitch, slice_pitch, .. }, start) =
-            (self.host.placed, self.host.start());
+        let (region, start) = (self.host.placed.region, self.host.start());
         let (host, writes): (*mut c_void, _) = (start.cast(), self.device.writes);
         // SAFETY: each box is inside its memory, and the caller's promise.
         unsafe {
@@ -233,32 +231,19 @@ impl<'a> HostTransfer<'a> {
                     from.copy(to, region[0], blocks, queue.support(), at)
                 }
                 Place::Rect(buffer, placed) => {
-                    let BufferOrigin { origin, row_pitch: row, slice_pitch: slice, .. } =
-                        BufferOrigin::new(buffer, placed, &queue.device);
-                    let (buffer, zero, host_row, host_slice) =
-                        (buffer.0, [0; 3], row_pitch, slice_pitch);
-                    let (origin, zero, size) = (origin.as_ptr(), zero.as_ptr(), region.as_ptr());
+                    let (rect, rows) =
+                        (&BufferOrigin::new(buffer, placed, &queue.device), &self.host.placed);
                     match writes {
-                        true => driver::enqueue_write_buffer_rect(
-                            at, buffer, blocks, origin, zero, size, row, slice, host_row,
-                            host_slice, host,
-                        ),
-                        false => driver::enqueue_read_buffer_rect(
-                            at, buffer, blocks, origin, zero, size, row, slice, host_row,
-                            host_slice, host,
-                        ),
+                        true => driver::enqueue_write_buffer_rect(at, rect, blocks, rows, host),
+                        false => driver::enqueue_read_buffer_rect(at, rect, blocks, rows, host),
                     }
                 }
                 Place::Image { start, pixel_size, .. } => {
                     let size = [region[0] / pixel_size, region[1], region[2]];
-                    let ((image, origin), size) = (start.raw(), size.as_ptr());
+
                     match writes {
-                        true => {
-                            driver::enqueue_write_image(at, image, blocks, origin, size, 0, 0, host)
-                        }
-                        false => {
-                            driver::enqueue_read_image(at, image, blocks, origin, size, 0, 0, host)
-                        }
+                        true => driver::enqueue_write_image(at, &start, blocks, &size, host),
+                        false => driver::enqueue_read_image(at, &start, blocks, &size, host),
                     }
                 }
             }

@@ -726,7 +726,7 @@ impl Device {
         // SAFETY: the reply has this type.
         unsafe {
             self.checked_query(None, sys::CL_DEVICE_PARTITION_PROPERTIES)
-                .map(info::Choices::into_list)
+                .map(|info::Choices(list)| list)
         }
     }
 
@@ -749,7 +749,7 @@ impl Device {
         // SAFETY: the reply has this type.
         unsafe {
             self.checked_query(None, sys::CL_DEVICE_PARTITION_TYPE)
-                .map(info::Properties::into_list)
+                .map(|info::Properties(list)| list)
         }
     }
 
@@ -1910,7 +1910,7 @@ impl Device {
                     ),
                     sys::CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS,
                 )
-                .map(info::Strings::into_list)
+                .map(|info::Strings(list)| list)
         }
     }
 
@@ -1933,7 +1933,7 @@ impl Device {
                     ),
                     sys::CL_DEVICE_SPIRV_EXTENSIONS,
                 )
-                .map(info::Strings::into_list)
+                .map(|info::Strings(list)| list)
         }
     }
 

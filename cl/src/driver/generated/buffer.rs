@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clCreateBuffer` needs.
 #[allow(dead_code)]
@@ -114,7 +114,6 @@ pub(crate) unsafe fn create_pipe(
     flags: sys::cl_mem_flags,
     pipe_packet_size: sys::cl_uint,
     pipe_max_packets: sys::cl_uint,
-    properties: *const sys::cl_pipe_properties,
 ) -> Result<sys::cl_mem> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -126,7 +125,7 @@ pub(crate) unsafe fn create_pipe(
                 flags,
                 pipe_packet_size,
                 pipe_max_packets,
-                properties,
+                Default::default(),
                 status,
             )
         },
@@ -148,6 +147,19 @@ pub(crate) unsafe fn retain_mem_object(memobj: sys::cl_mem) -> Result<()> {
     // SAFETY: the caller's promise.
     let status = unsafe { sys::clRetainMemObject(memobj) };
     Error::check("clRetainMemObject", status)
+}
+
+impl Counted for sys::_cl_mem {
+    #[inline]
+    unsafe fn retain(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { retain_mem_object(raw) }
+    }
+    #[inline]
+    unsafe fn release(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { release_mem_object(raw) }
+    }
 }
 
 /// What `clReleaseMemObject` needs.
@@ -240,15 +252,9 @@ pub(crate) const ENQUEUE_READ_BUFFER_RECT: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn enqueue_read_buffer_rect(
     enqueue: Enqueue<'_>,
-    buffer: sys::cl_mem,
+    rect: &BufferOrigin,
     blocking_read: bool,
-    buffer_origin: *const usize,
-    host_origin: *const usize,
-    region: *const usize,
-    buffer_row_pitch: usize,
-    buffer_slice_pitch: usize,
-    host_row_pitch: usize,
-    host_slice_pitch: usize,
+    host: &Placed,
     ptr: *mut c_void,
 ) -> Result<()> {
     let _call = process::enter()?;
@@ -256,15 +262,15 @@ pub(crate) unsafe fn enqueue_read_buffer_rect(
     let status = unsafe {
         sys::clEnqueueReadBufferRect(
             enqueue.queue,
-            buffer,
+            rect.buffer.0,
             blocking_read.into(),
-            buffer_origin,
-            host_origin,
-            region,
-            buffer_row_pitch,
-            buffer_slice_pitch,
-            host_row_pitch,
-            host_slice_pitch,
+            rect.origin.as_ptr(),
+            [0; 3].as_ptr(),
+            host.region.as_ptr(),
+            rect.row_pitch,
+            rect.slice_pitch,
+            host.row_pitch,
+            host.slice_pitch,
             ptr,
             count(enqueue.waits),
             start(enqueue.waits),
@@ -322,15 +328,9 @@ pub(crate) const ENQUEUE_WRITE_BUFFER_RECT: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn enqueue_write_buffer_rect(
     enqueue: Enqueue<'_>,
-    buffer: sys::cl_mem,
+    rect: &BufferOrigin,
     blocking_write: bool,
-    buffer_origin: *const usize,
-    host_origin: *const usize,
-    region: *const usize,
-    buffer_row_pitch: usize,
-    buffer_slice_pitch: usize,
-    host_row_pitch: usize,
-    host_slice_pitch: usize,
+    host: &Placed,
     ptr: *const c_void,
 ) -> Result<()> {
     let _call = process::enter()?;
@@ -338,15 +338,15 @@ pub(crate) unsafe fn enqueue_write_buffer_rect(
     let status = unsafe {
         sys::clEnqueueWriteBufferRect(
             enqueue.queue,
-            buffer,
+            rect.buffer.0,
             blocking_write.into(),
-            buffer_origin,
-            host_origin,
-            region,
-            buffer_row_pitch,
-            buffer_slice_pitch,
-            host_row_pitch,
-            host_slice_pitch,
+            rect.origin.as_ptr(),
+            [0; 3].as_ptr(),
+            host.region.as_ptr(),
+            rect.row_pitch,
+            rect.slice_pitch,
+            host.row_pitch,
+            host.slice_pitch,
             ptr,
             count(enqueue.waits),
             start(enqueue.waits),
@@ -369,8 +369,7 @@ pub(crate) const ENQUEUE_FILL_BUFFER: Requirement = Requirement {
 pub(crate) unsafe fn enqueue_fill_buffer(
     enqueue: Enqueue<'_>,
     buffer: sys::cl_mem,
-    pattern: *const c_void,
-    pattern_size: usize,
+    pattern: &[u8],
     offset: usize,
     size: usize,
 ) -> Result<()> {
@@ -380,8 +379,8 @@ pub(crate) unsafe fn enqueue_fill_buffer(
         sys::clEnqueueFillBuffer(
             enqueue.queue,
             buffer,
-            pattern,
-            pattern_size,
+            pattern.as_ptr().cast(),
+            pattern.len(),
             offset,
             size,
             count(enqueue.waits),
@@ -440,30 +439,24 @@ pub(crate) const ENQUEUE_COPY_BUFFER_RECT: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn enqueue_copy_buffer_rect(
     enqueue: Enqueue<'_>,
-    src_buffer: sys::cl_mem,
-    dst_buffer: sys::cl_mem,
-    src_origin: *const usize,
-    dst_origin: *const usize,
-    region: *const usize,
-    src_row_pitch: usize,
-    src_slice_pitch: usize,
-    dst_row_pitch: usize,
-    dst_slice_pitch: usize,
+    from: &BufferOrigin,
+    to: &BufferOrigin,
+    region: &[usize; 3],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
     let status = unsafe {
         sys::clEnqueueCopyBufferRect(
             enqueue.queue,
-            src_buffer,
-            dst_buffer,
-            src_origin,
-            dst_origin,
-            region,
-            src_row_pitch,
-            src_slice_pitch,
-            dst_row_pitch,
-            dst_slice_pitch,
+            from.buffer.0,
+            to.buffer.0,
+            from.origin.as_ptr(),
+            to.origin.as_ptr(),
+            region.as_ptr(),
+            from.row_pitch,
+            from.slice_pitch,
+            to.row_pitch,
+            to.slice_pitch,
             count(enqueue.waits),
             start(enqueue.waits),
             enqueue.event,
@@ -553,8 +546,7 @@ pub(crate) const ENQUEUE_MIGRATE_MEM_OBJECTS: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn enqueue_migrate_mem_objects(
     enqueue: Enqueue<'_>,
-    num_mem_objects: sys::cl_uint,
-    mem_objects: *const sys::cl_mem,
+    objects: &[sys::cl_mem],
     flags: sys::cl_mem_migration_flags,
 ) -> Result<()> {
     let _call = process::enter()?;
@@ -562,8 +554,8 @@ pub(crate) unsafe fn enqueue_migrate_mem_objects(
     let status = unsafe {
         sys::clEnqueueMigrateMemObjects(
             enqueue.queue,
-            num_mem_objects,
-            mem_objects,
+            count(objects),
+            start(objects),
             flags,
             count(enqueue.waits),
             start(enqueue.waits),

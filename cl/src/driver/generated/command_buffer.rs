@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clCreateCommandBufferKHR` needs.
 #[cfg(feature = "beta")]
@@ -96,8 +96,6 @@ pub(crate) const ENQUEUE_COMMAND_BUFFER_KHR: Requirement = Requirement {
 pub(crate) unsafe fn enqueue_command_buffer_khr(
     functions: &sys::ExtensionFunctions,
     enqueue: Enqueue<'_>,
-    num_queues: sys::cl_uint,
-    queues: *mut sys::cl_command_queue,
     command_buffer: sys::cl_command_buffer_khr,
 ) -> Result<()> {
     let _call = process::enter()?;
@@ -105,8 +103,8 @@ pub(crate) unsafe fn enqueue_command_buffer_khr(
     let status = unsafe {
         functions
             .clEnqueueCommandBufferKHR(
-                num_queues,
-                queues,
+                Default::default(),
+                Default::default(),
                 command_buffer,
                 count(enqueue.waits),
                 start(enqueue.waits),
@@ -174,15 +172,9 @@ pub(crate) const COMMAND_COPY_BUFFER_RECT_KHR: Requirement = Requirement {
 pub(crate) unsafe fn command_copy_buffer_rect_khr(
     functions: &sys::ExtensionFunctions,
     record: Record<'_>,
-    src_buffer: sys::cl_mem,
-    dst_buffer: sys::cl_mem,
-    src_origin: *const usize,
-    dst_origin: *const usize,
-    region: *const usize,
-    src_row_pitch: usize,
-    src_slice_pitch: usize,
-    dst_row_pitch: usize,
-    dst_slice_pitch: usize,
+    from: &BufferOrigin,
+    to: &BufferOrigin,
+    region: &[usize; 3],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -192,15 +184,15 @@ pub(crate) unsafe fn command_copy_buffer_rect_khr(
                 record.command_buffer,
                 ptr::null_mut(),
                 ptr::null(),
-                src_buffer,
-                dst_buffer,
-                src_origin,
-                dst_origin,
-                region,
-                src_row_pitch,
-                src_slice_pitch,
-                dst_row_pitch,
-                dst_slice_pitch,
+                from.buffer.0,
+                to.buffer.0,
+                from.origin.as_ptr(),
+                to.origin.as_ptr(),
+                region.as_ptr(),
+                from.row_pitch,
+                from.slice_pitch,
+                to.row_pitch,
+                to.slice_pitch,
                 count(record.waits),
                 start(record.waits),
                 record.sync_point,
@@ -226,10 +218,9 @@ pub(crate) unsafe fn command_copy_buffer_to_image_khr(
     functions: &sys::ExtensionFunctions,
     record: Record<'_>,
     src_buffer: sys::cl_mem,
-    dst_image: sys::cl_mem,
+    to: &ImageOrigin,
     src_offset: usize,
-    dst_origin: *const usize,
-    region: *const usize,
+    region: &[usize; 3],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -240,10 +231,10 @@ pub(crate) unsafe fn command_copy_buffer_to_image_khr(
                 ptr::null_mut(),
                 ptr::null(),
                 src_buffer,
-                dst_image,
+                to.image.0,
                 src_offset,
-                dst_origin,
-                region,
+                to.origin.as_ptr(),
+                region.as_ptr(),
                 count(record.waits),
                 start(record.waits),
                 record.sync_point,
@@ -268,11 +259,9 @@ pub(crate) const COMMAND_COPY_IMAGE_KHR: Requirement = Requirement {
 pub(crate) unsafe fn command_copy_image_khr(
     functions: &sys::ExtensionFunctions,
     record: Record<'_>,
-    src_image: sys::cl_mem,
-    dst_image: sys::cl_mem,
-    src_origin: *const usize,
-    dst_origin: *const usize,
-    region: *const usize,
+    from: &ImageOrigin,
+    to: &ImageOrigin,
+    region: &[usize; 3],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -282,11 +271,11 @@ pub(crate) unsafe fn command_copy_image_khr(
                 record.command_buffer,
                 ptr::null_mut(),
                 ptr::null(),
-                src_image,
-                dst_image,
-                src_origin,
-                dst_origin,
-                region,
+                from.image.0,
+                to.image.0,
+                from.origin.as_ptr(),
+                to.origin.as_ptr(),
+                region.as_ptr(),
                 count(record.waits),
                 start(record.waits),
                 record.sync_point,
@@ -311,10 +300,9 @@ pub(crate) const COMMAND_COPY_IMAGE_TO_BUFFER_KHR: Requirement = Requirement {
 pub(crate) unsafe fn command_copy_image_to_buffer_khr(
     functions: &sys::ExtensionFunctions,
     record: Record<'_>,
-    src_image: sys::cl_mem,
+    from: &ImageOrigin,
     dst_buffer: sys::cl_mem,
-    src_origin: *const usize,
-    region: *const usize,
+    region: &[usize; 3],
     dst_offset: usize,
 ) -> Result<()> {
     let _call = process::enter()?;
@@ -325,10 +313,10 @@ pub(crate) unsafe fn command_copy_image_to_buffer_khr(
                 record.command_buffer,
                 ptr::null_mut(),
                 ptr::null(),
-                src_image,
+                from.image.0,
                 dst_buffer,
-                src_origin,
-                region,
+                from.origin.as_ptr(),
+                region.as_ptr(),
                 dst_offset,
                 count(record.waits),
                 start(record.waits),
@@ -355,8 +343,7 @@ pub(crate) unsafe fn command_fill_buffer_khr(
     functions: &sys::ExtensionFunctions,
     record: Record<'_>,
     buffer: sys::cl_mem,
-    pattern: *const c_void,
-    pattern_size: usize,
+    pattern: &[u8],
     offset: usize,
     size: usize,
 ) -> Result<()> {
@@ -369,8 +356,8 @@ pub(crate) unsafe fn command_fill_buffer_khr(
                 ptr::null_mut(),
                 ptr::null(),
                 buffer,
-                pattern,
-                pattern_size,
+                pattern.as_ptr().cast(),
+                pattern.len(),
                 offset,
                 size,
                 count(record.waits),
@@ -397,10 +384,9 @@ pub(crate) const COMMAND_FILL_IMAGE_KHR: Requirement = Requirement {
 pub(crate) unsafe fn command_fill_image_khr(
     functions: &sys::ExtensionFunctions,
     record: Record<'_>,
-    image: sys::cl_mem,
-    fill_color: *const c_void,
-    origin: *const usize,
-    region: *const usize,
+    corner: &ImageOrigin,
+    color: &[u32; 4],
+    region: &[usize; 3],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -410,10 +396,10 @@ pub(crate) unsafe fn command_fill_image_khr(
                 record.command_buffer,
                 ptr::null_mut(),
                 ptr::null(),
-                image,
-                fill_color,
-                origin,
-                region,
+                corner.image.0,
+                color.as_ptr().cast(),
+                corner.origin.as_ptr(),
+                region.as_ptr(),
                 count(record.waits),
                 start(record.waits),
                 record.sync_point,
@@ -439,10 +425,7 @@ pub(crate) unsafe fn command_nd_range_kernel_khr(
     functions: &sys::ExtensionFunctions,
     record: Record<'_>,
     kernel: sys::cl_kernel,
-    work_dim: sys::cl_uint,
-    global_work_offset: *const usize,
-    global_work_size: *const usize,
-    local_work_size: *const usize,
+    range: &NdRange,
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -453,10 +436,10 @@ pub(crate) unsafe fn command_nd_range_kernel_khr(
                 ptr::null_mut(),
                 ptr::null(),
                 kernel,
-                work_dim,
-                global_work_offset,
-                global_work_size,
-                local_work_size,
+                count(range.global_size()),
+                start(range.global_offset().unwrap_or_default()),
+                range.global_size().as_ptr(),
+                start(range.local_size().unwrap_or_default()),
                 count(record.waits),
                 start(record.waits),
                 record.sync_point,
@@ -521,8 +504,7 @@ pub(crate) unsafe fn command_svm_mem_fill_khr(
     functions: &sys::ExtensionFunctions,
     record: Record<'_>,
     svm_ptr: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
+    pattern: &[u8],
     size: usize,
 ) -> Result<()> {
     let _call = process::enter()?;
@@ -534,8 +516,8 @@ pub(crate) unsafe fn command_svm_mem_fill_khr(
                 ptr::null_mut(),
                 ptr::null(),
                 svm_ptr,
-                pattern,
-                pattern_size,
+                pattern.as_ptr().cast(),
+                pattern.len(),
                 size,
                 count(record.waits),
                 start(record.waits),

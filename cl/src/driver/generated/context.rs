@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clCreateContext` needs.
 #[allow(dead_code)]
@@ -65,6 +65,19 @@ pub(crate) unsafe fn retain_context(context: sys::cl_context) -> Result<()> {
     // SAFETY: the caller's promise.
     let status = unsafe { sys::clRetainContext(context) };
     Error::check("clRetainContext", status)
+}
+
+impl Counted for sys::_cl_context {
+    #[inline]
+    unsafe fn retain(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { retain_context(raw) }
+    }
+    #[inline]
+    unsafe fn release(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { release_context(raw) }
+    }
 }
 
 /// What `clReleaseContext` needs.

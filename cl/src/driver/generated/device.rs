@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clGetPlatformIDs` needs.
 #[allow(dead_code)]

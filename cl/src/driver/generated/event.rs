@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clWaitForEvents` needs.
 #[allow(dead_code)]
@@ -19,13 +19,10 @@ pub(crate) const WAIT_FOR_EVENTS: Requirement = Requirement {
 
 /// `clWaitForEvents`.
 #[inline]
-pub(crate) unsafe fn wait_for_events(
-    num_events: sys::cl_uint,
-    event_list: *const sys::cl_event,
-) -> Result<()> {
+pub(crate) unsafe fn wait_for_events(events: &[sys::cl_event]) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
-    let status = unsafe { sys::clWaitForEvents(num_events, event_list) };
+    let status = unsafe { sys::clWaitForEvents(count(events), start(events)) };
     Error::check("clWaitForEvents", status)
 }
 
@@ -65,6 +62,19 @@ pub(crate) unsafe fn retain_event(event: sys::cl_event) -> Result<()> {
     // SAFETY: the caller's promise.
     let status = unsafe { sys::clRetainEvent(event) };
     Error::check("clRetainEvent", status)
+}
+
+impl Counted for sys::_cl_event {
+    #[inline]
+    unsafe fn retain(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { retain_event(raw) }
+    }
+    #[inline]
+    unsafe fn release(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { release_event(raw) }
+    }
 }
 
 /// What `clReleaseEvent` needs.

@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clCreateSemaphoreWithPropertiesKHR` needs.
 #[allow(dead_code)]
@@ -139,7 +139,6 @@ pub(crate) unsafe fn get_semaphore_handle_for_type_khr(
     handle_type: sys::cl_external_semaphore_handle_type_khr,
     handle_size: usize,
     handle_ptr: *mut c_void,
-    handle_size_ret: *mut usize,
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -151,7 +150,7 @@ pub(crate) unsafe fn get_semaphore_handle_for_type_khr(
                 handle_type,
                 handle_size,
                 handle_ptr,
-                handle_size_ret,
+                Default::default(),
             )
     };
     Error::check("clGetSemaphoreHandleForTypeKHR", status)
@@ -170,13 +169,12 @@ pub(crate) const RE_IMPORT_SEMAPHORE_SYNC_FD_KHR: Requirement = Requirement {
 pub(crate) unsafe fn re_import_semaphore_sync_fd_khr(
     functions: &sys::ExtensionFunctions,
     sema_object: sys::cl_semaphore_khr,
-    reimport_props: *mut sys::cl_semaphore_reimport_properties_khr,
     fd: c_int,
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
     let status = unsafe {
-        functions.clReImportSemaphoreSyncFdKHR(sema_object, reimport_props, fd)
+        functions.clReImportSemaphoreSyncFdKHR(sema_object, Default::default(), fd)
     };
     Error::check("clReImportSemaphoreSyncFdKHR", status)
 }
@@ -194,8 +192,7 @@ pub(crate) const ENQUEUE_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR: Requirement = Require
 pub(crate) unsafe fn enqueue_acquire_external_mem_objects_khr(
     functions: &sys::ExtensionFunctions,
     enqueue: Enqueue<'_>,
-    num_mem_objects: sys::cl_uint,
-    mem_objects: *const sys::cl_mem,
+    objects: &[sys::cl_mem],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -203,8 +200,8 @@ pub(crate) unsafe fn enqueue_acquire_external_mem_objects_khr(
         functions
             .clEnqueueAcquireExternalMemObjectsKHR(
                 enqueue.queue,
-                num_mem_objects,
-                mem_objects,
+                count(objects),
+                start(objects),
                 count(enqueue.waits),
                 start(enqueue.waits),
                 enqueue.event,
@@ -226,8 +223,7 @@ pub(crate) const ENQUEUE_RELEASE_EXTERNAL_MEM_OBJECTS_KHR: Requirement = Require
 pub(crate) unsafe fn enqueue_release_external_mem_objects_khr(
     functions: &sys::ExtensionFunctions,
     enqueue: Enqueue<'_>,
-    num_mem_objects: sys::cl_uint,
-    mem_objects: *const sys::cl_mem,
+    objects: &[sys::cl_mem],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -235,8 +231,8 @@ pub(crate) unsafe fn enqueue_release_external_mem_objects_khr(
         functions
             .clEnqueueReleaseExternalMemObjectsKHR(
                 enqueue.queue,
-                num_mem_objects,
-                mem_objects,
+                count(objects),
+                start(objects),
                 count(enqueue.waits),
                 start(enqueue.waits),
                 enqueue.event,

@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clGetGLContextInfoKHR` needs.
 #[allow(dead_code)]
@@ -158,8 +158,7 @@ pub(crate) const ENQUEUE_ACQUIRE_GL_OBJECTS: Requirement = Requirement {
 pub(crate) unsafe fn enqueue_acquire_gl_objects(
     functions: &sys::ExtensionFunctions,
     enqueue: Enqueue<'_>,
-    num_objects: sys::cl_uint,
-    mem_objects: *const sys::cl_mem,
+    objects: &[sys::cl_mem],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -167,8 +166,8 @@ pub(crate) unsafe fn enqueue_acquire_gl_objects(
         functions
             .clEnqueueAcquireGLObjects(
                 enqueue.queue,
-                num_objects,
-                mem_objects,
+                count(objects),
+                start(objects),
                 count(enqueue.waits),
                 start(enqueue.waits),
                 enqueue.event,
@@ -190,8 +189,7 @@ pub(crate) const ENQUEUE_RELEASE_GL_OBJECTS: Requirement = Requirement {
 pub(crate) unsafe fn enqueue_release_gl_objects(
     functions: &sys::ExtensionFunctions,
     enqueue: Enqueue<'_>,
-    num_objects: sys::cl_uint,
-    mem_objects: *const sys::cl_mem,
+    objects: &[sys::cl_mem],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -199,8 +197,8 @@ pub(crate) unsafe fn enqueue_release_gl_objects(
         functions
             .clEnqueueReleaseGLObjects(
                 enqueue.queue,
-                num_objects,
-                mem_objects,
+                count(objects),
+                start(objects),
                 count(enqueue.waits),
                 start(enqueue.waits),
                 enqueue.event,

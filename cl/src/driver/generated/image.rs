@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clCreateImage` needs.
 #[allow(dead_code)]
@@ -153,6 +153,19 @@ pub(crate) unsafe fn retain_sampler(sampler: sys::cl_sampler) -> Result<()> {
     Error::check("clRetainSampler", status)
 }
 
+impl Counted for sys::_cl_sampler {
+    #[inline]
+    unsafe fn retain(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { retain_sampler(raw) }
+    }
+    #[inline]
+    unsafe fn release(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { release_sampler(raw) }
+    }
+}
+
 /// What `clReleaseSampler` needs.
 #[allow(dead_code)]
 pub(crate) const RELEASE_SAMPLER: Requirement = Requirement {
@@ -182,12 +195,9 @@ pub(crate) const ENQUEUE_READ_IMAGE: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn enqueue_read_image(
     enqueue: Enqueue<'_>,
-    image: sys::cl_mem,
+    corner: &ImageOrigin,
     blocking_read: bool,
-    origin: *const usize,
-    region: *const usize,
-    row_pitch: usize,
-    slice_pitch: usize,
+    region: &[usize; 3],
     ptr: *mut c_void,
 ) -> Result<()> {
     let _call = process::enter()?;
@@ -195,12 +205,12 @@ pub(crate) unsafe fn enqueue_read_image(
     let status = unsafe {
         sys::clEnqueueReadImage(
             enqueue.queue,
-            image,
+            corner.image.0,
             blocking_read.into(),
-            origin,
-            region,
-            row_pitch,
-            slice_pitch,
+            corner.origin.as_ptr(),
+            region.as_ptr(),
+            Default::default(),
+            Default::default(),
             ptr,
             count(enqueue.waits),
             start(enqueue.waits),
@@ -222,12 +232,9 @@ pub(crate) const ENQUEUE_WRITE_IMAGE: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn enqueue_write_image(
     enqueue: Enqueue<'_>,
-    image: sys::cl_mem,
+    corner: &ImageOrigin,
     blocking_write: bool,
-    origin: *const usize,
-    region: *const usize,
-    input_row_pitch: usize,
-    input_slice_pitch: usize,
+    region: &[usize; 3],
     ptr: *const c_void,
 ) -> Result<()> {
     let _call = process::enter()?;
@@ -235,12 +242,12 @@ pub(crate) unsafe fn enqueue_write_image(
     let status = unsafe {
         sys::clEnqueueWriteImage(
             enqueue.queue,
-            image,
+            corner.image.0,
             blocking_write.into(),
-            origin,
-            region,
-            input_row_pitch,
-            input_slice_pitch,
+            corner.origin.as_ptr(),
+            region.as_ptr(),
+            Default::default(),
+            Default::default(),
             ptr,
             count(enqueue.waits),
             start(enqueue.waits),
@@ -262,20 +269,19 @@ pub(crate) const ENQUEUE_FILL_IMAGE: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn enqueue_fill_image(
     enqueue: Enqueue<'_>,
-    image: sys::cl_mem,
-    fill_color: *const c_void,
-    origin: *const usize,
-    region: *const usize,
+    corner: &ImageOrigin,
+    color: &[u32; 4],
+    region: &[usize; 3],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
     let status = unsafe {
         sys::clEnqueueFillImage(
             enqueue.queue,
-            image,
-            fill_color,
-            origin,
-            region,
+            corner.image.0,
+            color.as_ptr().cast(),
+            corner.origin.as_ptr(),
+            region.as_ptr(),
             count(enqueue.waits),
             start(enqueue.waits),
             enqueue.event,
@@ -296,22 +302,20 @@ pub(crate) const ENQUEUE_COPY_IMAGE: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn enqueue_copy_image(
     enqueue: Enqueue<'_>,
-    src_image: sys::cl_mem,
-    dst_image: sys::cl_mem,
-    src_origin: *const usize,
-    dst_origin: *const usize,
-    region: *const usize,
+    from: &ImageOrigin,
+    to: &ImageOrigin,
+    region: &[usize; 3],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
     let status = unsafe {
         sys::clEnqueueCopyImage(
             enqueue.queue,
-            src_image,
-            dst_image,
-            src_origin,
-            dst_origin,
-            region,
+            from.image.0,
+            to.image.0,
+            from.origin.as_ptr(),
+            to.origin.as_ptr(),
+            region.as_ptr(),
             count(enqueue.waits),
             start(enqueue.waits),
             enqueue.event,
@@ -332,10 +336,9 @@ pub(crate) const ENQUEUE_COPY_IMAGE_TO_BUFFER: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn enqueue_copy_image_to_buffer(
     enqueue: Enqueue<'_>,
-    src_image: sys::cl_mem,
+    from: &ImageOrigin,
     dst_buffer: sys::cl_mem,
-    src_origin: *const usize,
-    region: *const usize,
+    region: &[usize; 3],
     dst_offset: usize,
 ) -> Result<()> {
     let _call = process::enter()?;
@@ -343,10 +346,10 @@ pub(crate) unsafe fn enqueue_copy_image_to_buffer(
     let status = unsafe {
         sys::clEnqueueCopyImageToBuffer(
             enqueue.queue,
-            src_image,
+            from.image.0,
             dst_buffer,
-            src_origin,
-            region,
+            from.origin.as_ptr(),
+            region.as_ptr(),
             dst_offset,
             count(enqueue.waits),
             start(enqueue.waits),
@@ -369,10 +372,9 @@ pub(crate) const ENQUEUE_COPY_BUFFER_TO_IMAGE: Requirement = Requirement {
 pub(crate) unsafe fn enqueue_copy_buffer_to_image(
     enqueue: Enqueue<'_>,
     src_buffer: sys::cl_mem,
-    dst_image: sys::cl_mem,
+    to: &ImageOrigin,
     src_offset: usize,
-    dst_origin: *const usize,
-    region: *const usize,
+    region: &[usize; 3],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -380,10 +382,10 @@ pub(crate) unsafe fn enqueue_copy_buffer_to_image(
         sys::clEnqueueCopyBufferToImage(
             enqueue.queue,
             src_buffer,
-            dst_image,
+            to.image.0,
             src_offset,
-            dst_origin,
-            region,
+            to.origin.as_ptr(),
+            region.as_ptr(),
             count(enqueue.waits),
             start(enqueue.waits),
             enqueue.event,
@@ -404,11 +406,10 @@ pub(crate) const ENQUEUE_MAP_IMAGE: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn enqueue_map_image(
     enqueue: Enqueue<'_>,
-    image: sys::cl_mem,
+    corner: &ImageOrigin,
     blocking_map: bool,
     map_flags: sys::cl_map_flags,
-    origin: *const usize,
-    region: *const usize,
+    region: &[usize; 3],
     image_row_pitch: *mut usize,
     image_slice_pitch: *mut usize,
 ) -> Result<*mut c_void> {
@@ -419,11 +420,11 @@ pub(crate) unsafe fn enqueue_map_image(
         |status| unsafe {
             sys::clEnqueueMapImage(
                 enqueue.queue,
-                image,
+                corner.image.0,
                 blocking_map.into(),
                 map_flags,
-                origin,
-                region,
+                corner.origin.as_ptr(),
+                region.as_ptr(),
                 image_row_pitch,
                 image_slice_pitch,
                 count(enqueue.waits),

@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clGetKernelSuggestedLocalWorkSizeKHR` needs.
 #[allow(dead_code)]
@@ -105,6 +105,19 @@ pub(crate) unsafe fn retain_kernel(kernel: sys::cl_kernel) -> Result<()> {
     // SAFETY: the caller's promise.
     let status = unsafe { sys::clRetainKernel(kernel) };
     Error::check("clRetainKernel", status)
+}
+
+impl Counted for sys::_cl_kernel {
+    #[inline]
+    unsafe fn retain(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { retain_kernel(raw) }
+    }
+    #[inline]
+    unsafe fn release(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { release_kernel(raw) }
+    }
 }
 
 /// What `clReleaseKernel` needs.
@@ -237,10 +250,7 @@ pub(crate) const ENQUEUE_ND_RANGE_KERNEL: Requirement = Requirement {
 pub(crate) unsafe fn enqueue_nd_range_kernel(
     enqueue: Enqueue<'_>,
     kernel: sys::cl_kernel,
-    work_dim: sys::cl_uint,
-    global_work_offset: *const usize,
-    global_work_size: *const usize,
-    local_work_size: *const usize,
+    range: &NdRange,
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -248,10 +258,10 @@ pub(crate) unsafe fn enqueue_nd_range_kernel(
         sys::clEnqueueNDRangeKernel(
             enqueue.queue,
             kernel,
-            work_dim,
-            global_work_offset,
-            global_work_size,
-            local_work_size,
+            count(range.global_size()),
+            start(range.global_offset().unwrap_or_default()),
+            range.global_size().as_ptr(),
+            start(range.local_size().unwrap_or_default()),
             count(enqueue.waits),
             start(enqueue.waits),
             enqueue.event,

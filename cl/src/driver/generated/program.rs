@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clCreateProgramWithILKHR` needs.
 #[allow(dead_code)]
@@ -22,15 +22,15 @@ pub(crate) const CREATE_PROGRAM_WITH_IL_KHR: Requirement = Requirement {
 pub(crate) unsafe fn create_program_with_il_khr(
     functions: &sys::ExtensionFunctions,
     context: sys::cl_context,
-    il: *const c_void,
-    length: usize,
+    il: &[u8],
 ) -> Result<sys::cl_program> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
     created(
         "clCreateProgramWithILKHR",
         |status| unsafe {
-            functions.clCreateProgramWithILKHR(context, il, length, status)
+            functions
+                .clCreateProgramWithILKHR(context, il.as_ptr().cast(), il.len(), status)
         },
     )
 }
@@ -47,16 +47,20 @@ pub(crate) const CREATE_PROGRAM_WITH_SOURCE: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn create_program_with_source(
     context: sys::cl_context,
-    count: sys::cl_uint,
-    strings: *mut *const c_char,
-    lengths: *const usize,
+    text: &[u8],
 ) -> Result<sys::cl_program> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
     created(
         "clCreateProgramWithSource",
         |status| unsafe {
-            sys::clCreateProgramWithSource(context, count, strings, lengths, status)
+            sys::clCreateProgramWithSource(
+                context,
+                1,
+                &mut text.as_ptr().cast(),
+                &text.len(),
+                status,
+            )
         },
     )
 }
@@ -73,8 +77,7 @@ pub(crate) const CREATE_PROGRAM_WITH_BINARY: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn create_program_with_binary(
     context: sys::cl_context,
-    num_devices: sys::cl_uint,
-    device_list: *const sys::cl_device_id,
+    devices: &[sys::cl_device_id],
     lengths: *const usize,
     binaries: *mut *const c_uchar,
     binary_status: *mut sys::cl_int,
@@ -86,8 +89,8 @@ pub(crate) unsafe fn create_program_with_binary(
         |status| unsafe {
             sys::clCreateProgramWithBinary(
                 context,
-                num_devices,
-                device_list,
+                count(devices),
+                start(devices),
                 lengths,
                 binaries,
                 binary_status,
@@ -109,8 +112,7 @@ pub(crate) const CREATE_PROGRAM_WITH_BUILT_IN_KERNELS: Requirement = Requirement
 #[inline]
 pub(crate) unsafe fn create_program_with_built_in_kernels(
     context: sys::cl_context,
-    num_devices: sys::cl_uint,
-    device_list: *const sys::cl_device_id,
+    devices: &[sys::cl_device_id],
     kernel_names: *const c_char,
 ) -> Result<sys::cl_program> {
     let _call = process::enter()?;
@@ -120,8 +122,8 @@ pub(crate) unsafe fn create_program_with_built_in_kernels(
         |status| unsafe {
             sys::clCreateProgramWithBuiltInKernels(
                 context,
-                num_devices,
-                device_list,
+                count(devices),
+                start(devices),
                 kernel_names,
                 status,
             )
@@ -141,14 +143,15 @@ pub(crate) const CREATE_PROGRAM_WITH_IL: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn create_program_with_il(
     context: sys::cl_context,
-    il: *const c_void,
-    length: usize,
+    il: &[u8],
 ) -> Result<sys::cl_program> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
     created(
         "clCreateProgramWithIL",
-        |status| unsafe { sys::clCreateProgramWithIL(context, il, length, status) },
+        |status| unsafe {
+            sys::clCreateProgramWithIL(context, il.as_ptr().cast(), il.len(), status)
+        },
     )
 }
 
@@ -167,6 +170,19 @@ pub(crate) unsafe fn retain_program(program: sys::cl_program) -> Result<()> {
     // SAFETY: the caller's promise.
     let status = unsafe { sys::clRetainProgram(program) };
     Error::check("clRetainProgram", status)
+}
+
+impl Counted for sys::_cl_program {
+    #[inline]
+    unsafe fn retain(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { retain_program(raw) }
+    }
+    #[inline]
+    unsafe fn release(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { release_program(raw) }
+    }
 }
 
 /// What `clReleaseProgram` needs.
@@ -198,24 +214,19 @@ pub(crate) const BUILD_PROGRAM: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn build_program(
     program: sys::cl_program,
-    num_devices: sys::cl_uint,
-    device_list: *const sys::cl_device_id,
-    options: *const c_char,
-    pfn_notify: Option<
-        unsafe extern "system" fn(program: sys::cl_program, user_data: *mut c_void),
-    >,
-    user_data: *mut c_void,
+    devices: &[sys::cl_device_id],
+    options: &CStr,
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
     let status = unsafe {
         sys::clBuildProgram(
             program,
-            num_devices,
-            device_list,
-            options,
-            pfn_notify,
-            user_data,
+            count(devices),
+            start(devices),
+            options.as_ptr(),
+            Default::default(),
+            Default::default(),
         )
     };
     Error::check("clBuildProgram", status)
@@ -233,30 +244,22 @@ pub(crate) const COMPILE_PROGRAM: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn compile_program(
     program: sys::cl_program,
-    num_devices: sys::cl_uint,
-    device_list: *const sys::cl_device_id,
-    options: *const c_char,
-    num_input_headers: sys::cl_uint,
-    input_headers: *const sys::cl_program,
-    header_include_names: *mut *const c_char,
-    pfn_notify: Option<
-        unsafe extern "system" fn(program: sys::cl_program, user_data: *mut c_void),
-    >,
-    user_data: *mut c_void,
+    devices: &[sys::cl_device_id],
+    options: &CStr,
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
     let status = unsafe {
         sys::clCompileProgram(
             program,
-            num_devices,
-            device_list,
-            options,
-            num_input_headers,
-            input_headers,
-            header_include_names,
-            pfn_notify,
-            user_data,
+            count(devices),
+            start(devices),
+            options.as_ptr(),
+            Default::default(),
+            Default::default(),
+            Default::default(),
+            Default::default(),
+            Default::default(),
         )
     };
     Error::check("clCompileProgram", status)
@@ -274,15 +277,9 @@ pub(crate) const LINK_PROGRAM: Requirement = Requirement {
 #[inline]
 pub(crate) unsafe fn link_program(
     context: sys::cl_context,
-    num_devices: sys::cl_uint,
-    device_list: *const sys::cl_device_id,
-    options: *const c_char,
-    num_input_programs: sys::cl_uint,
-    input_programs: *const sys::cl_program,
-    pfn_notify: Option<
-        unsafe extern "system" fn(program: sys::cl_program, user_data: *mut c_void),
-    >,
-    user_data: *mut c_void,
+    devices: &[sys::cl_device_id],
+    options: &CStr,
+    inputs: &[sys::cl_program],
 ) -> (sys::cl_program, Result<()>) {
     let _call = match process::enter() {
         Ok(call) => call,
@@ -293,13 +290,13 @@ pub(crate) unsafe fn link_program(
     let object = unsafe {
         sys::clLinkProgram(
             context,
-            num_devices,
-            device_list,
-            options,
-            num_input_programs,
-            input_programs,
-            pfn_notify,
-            user_data,
+            count(devices),
+            start(devices),
+            options.as_ptr(),
+            count(inputs),
+            start(inputs),
+            Default::default(),
+            Default::default(),
             &raw mut status,
         )
     };
@@ -319,13 +316,17 @@ pub(crate) const SET_PROGRAM_SPECIALIZATION_CONSTANT: Requirement = Requirement 
 pub(crate) unsafe fn set_program_specialization_constant(
     program: sys::cl_program,
     spec_id: sys::cl_uint,
-    spec_size: usize,
-    spec_value: *const c_void,
+    value: &[u8],
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
     let status = unsafe {
-        sys::clSetProgramSpecializationConstant(program, spec_id, spec_size, spec_value)
+        sys::clSetProgramSpecializationConstant(
+            program,
+            spec_id,
+            value.len(),
+            value.as_ptr().cast(),
+        )
     };
     Error::check("clSetProgramSpecializationConstant", status)
 }

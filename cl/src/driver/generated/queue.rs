@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clCreateCommandQueueWithPropertiesKHR` needs.
 #[allow(dead_code)]
@@ -106,6 +106,19 @@ pub(crate) unsafe fn retain_command_queue(
     // SAFETY: the caller's promise.
     let status = unsafe { sys::clRetainCommandQueue(command_queue) };
     Error::check("clRetainCommandQueue", status)
+}
+
+impl Counted for sys::_cl_command_queue {
+    #[inline]
+    unsafe fn retain(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { retain_command_queue(raw) }
+    }
+    #[inline]
+    unsafe fn release(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { release_command_queue(raw) }
+    }
 }
 
 /// What `clReleaseCommandQueue` needs.

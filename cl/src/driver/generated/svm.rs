@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clSVMAlloc` needs.
 #[allow(dead_code)]
@@ -74,15 +74,6 @@ pub(crate) unsafe fn enqueue_svm_free(
     enqueue: Enqueue<'_>,
     num_svm_pointers: sys::cl_uint,
     svm_pointers: *mut *mut c_void,
-    pfn_free_func: Option<
-        unsafe extern "system" fn(
-            queue: sys::cl_command_queue,
-            num_svm_pointers: sys::cl_uint,
-            svm_pointers: *mut *mut c_void,
-            user_data: *mut c_void,
-        ),
-    >,
-    user_data: *mut c_void,
 ) -> Result<()> {
     let _call = process::enter()?;
     // SAFETY: the caller's promise.
@@ -91,8 +82,8 @@ pub(crate) unsafe fn enqueue_svm_free(
             enqueue.queue,
             num_svm_pointers,
             svm_pointers,
-            pfn_free_func,
-            user_data,
+            Default::default(),
+            Default::default(),
             count(enqueue.waits),
             start(enqueue.waits),
             enqueue.event,
@@ -148,8 +139,7 @@ pub(crate) const ENQUEUE_SVM_MEM_FILL: Requirement = Requirement {
 pub(crate) unsafe fn enqueue_svm_mem_fill(
     enqueue: Enqueue<'_>,
     svm_ptr: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
+    pattern: &[u8],
     size: usize,
 ) -> Result<()> {
     let _call = process::enter()?;
@@ -158,8 +148,8 @@ pub(crate) unsafe fn enqueue_svm_mem_fill(
         sys::clEnqueueSVMMemFill(
             enqueue.queue,
             svm_ptr,
-            pattern,
-            pattern_size,
+            pattern.as_ptr().cast(),
+            pattern.len(),
             size,
             count(enqueue.waits),
             start(enqueue.waits),

@@ -6,8 +6,8 @@
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};
 
 /// What `clHostMemAllocINTEL` needs.
 #[allow(dead_code)]
@@ -143,8 +143,7 @@ pub(crate) unsafe fn enqueue_mem_fill_intel(
     functions: &sys::ExtensionFunctions,
     enqueue: Enqueue<'_>,
     dst_ptr: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
+    pattern: &[u8],
     size: usize,
 ) -> Result<()> {
     let _call = process::enter()?;
@@ -154,8 +153,8 @@ pub(crate) unsafe fn enqueue_mem_fill_intel(
             .clEnqueueMemFillINTEL(
                 enqueue.queue,
                 dst_ptr,
-                pattern,
-                pattern_size,
+                pattern.as_ptr().cast(),
+                pattern.len(),
                 size,
                 count(enqueue.waits),
                 start(enqueue.waits),

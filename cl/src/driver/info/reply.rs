@@ -54,13 +54,7 @@ impl Reply for String {
 /// A property list, without its terminating zero. `T` is the list's integer type.
 ///
 /// Only that one zero goes, since the last property's value may be zero too.
-pub(crate) struct Properties<T>(Vec<T>);
-
-impl<T> Properties<T> {
-    pub(crate) fn into_list(self) -> Vec<T> {
-        self.0
-    }
-}
+pub(crate) struct Properties<T>(pub(crate) Vec<T>);
 
 impl<T: Element<Raw = T> + Copy + Default + PartialEq> Reply for Properties<T> {
     unsafe fn read(query: Query<impl Call>) -> Result<Self> {
@@ -74,13 +68,7 @@ impl<T: Element<Raw = T> + Copy + Default + PartialEq> Reply for Properties<T> {
 }
 
 /// A list of an enum's values, in which a lone zero means none.
-pub(crate) struct Choices<T>(Vec<T>);
-
-impl<T> Choices<T> {
-    pub(crate) fn into_list(self) -> Vec<T> {
-        self.0
-    }
-}
+pub(crate) struct Choices<T>(pub(crate) Vec<T>);
 
 impl<T: Element<Raw = isize>> Reply for Choices<T> {
     unsafe fn read(query: Query<impl Call>) -> Result<Self> {
@@ -90,14 +78,7 @@ impl<T: Element<Raw = isize>> Reply for Choices<T> {
 }
 
 /// An array of C strings that the driver owns. The query must give pointers to such.
-pub(crate) struct Strings(Vec<String>);
-
-impl Strings {
-    #[inline]
-    pub(crate) fn into_list(self) -> Vec<String> {
-        self.0
-    }
-}
+pub(crate) struct Strings(pub(crate) Vec<String>);
 
 impl Reply for Strings {
     unsafe fn read(query: Query<impl Call>) -> Result<Self> {

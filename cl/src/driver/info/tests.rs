@@ -106,7 +106,7 @@ fn an_unwritten_size_is_an_empty_list() {
 #[test]
 fn property_lists_lose_only_their_terminator() {
     let read = |list: &[u64], size| {
-        ask_claiming::<Properties<u64>>(bytemuck::cast_slice(list), Some(size)).unwrap().into_list()
+        ask_claiming::<Properties<u64>>(bytemuck::cast_slice(list), Some(size)).unwrap().0
     };
     assert_eq!(read(&[9, 0, 0], 24), [9, 0]);
     assert_eq!(read(&[0], 8), []);

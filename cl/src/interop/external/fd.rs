@@ -1,9 +1,6 @@
 //! Memory and semaphores as file descriptors. A successful import takes the descriptor over.
 
-use std::{
-    os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd},
-    ptr,
-};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
 use bytemuck::Pod;
 
@@ -137,9 +134,11 @@ impl Semaphore {
                 InvalidInput,
                 "only a semaphore that was imported from a sync file can take another"
             );
-            let (functions, raw) = (self.support().functions(), self.raw());
+
             // SAFETY: the caller's promises, and the semaphore is of the right kind.
-            unsafe { driver::re_import_semaphore_sync_fd_khr(functions, raw, ptr::null_mut(), fd) }
+            unsafe {
+                driver::re_import_semaphore_sync_fd_khr(self.support().functions(), self.raw(), fd)
+            }
         })?;
         *self.state.lock() = SemaphoreState { signalled: Some(true), last: None };
         Ok(())

@@ -1,6 +1,6 @@
 //! The driver's own command buffers, by `cl_khr_command_buffer`.
 
-use std::{ptr, sync::Arc};
+use std::sync::Arc;
 
 use super::Script;
 use crate::{
@@ -70,11 +70,7 @@ impl NativeCommandBuffer {
         let recorded = unsafe {
             match step {
                 Step::Launch { kernel, range } => {
-                    let [offset, global, local] = range.pointers();
-                    let axes = range.global_size().len() as u32;
-                    driver::command_nd_range_kernel_khr(
-                        table, at, kernel.0, axes, offset, global, local,
-                    )
+                    driver::command_nd_range_kernel_khr(table, at, kernel.0, range)
                 }
                 &Step::Copy { from: Object(from, start), to: Object(to, end), bytes } => {
                     driver::command_copy_buffer_khr(table, at, from.0, to.0, start, end, bytes)
@@ -82,46 +78,39 @@ impl NativeCommandBuffer {
                 Step::Copy { from: Svm(from), to: Svm(to), bytes } => {
                     driver::command_svm_memcpy_khr(table, at, to.0.cast(), from.0.cast(), *bytes)
                 }
-                Step::Fill { to: Object(to, start), bytes, pattern, pattern_size } => {
-                    let (value, size) = (pattern.as_ptr().cast(), *pattern_size);
-                    driver::command_fill_buffer_khr(table, at, to.0, value, size, *start, *bytes)
+                Step::Fill { to: Object(to, start), bytes, pattern, pattern_size: size } => {
+                    driver::command_fill_buffer_khr(
+                        table,
+                        at,
+                        to.0,
+                        &pattern[..*size],
+                        *start,
+                        *bytes,
+                    )
                 }
-                Step::Fill { to: Svm(to), bytes, pattern, pattern_size } => {
-                    let (value, size) = (pattern.as_ptr().cast(), *pattern_size);
-                    driver::command_svm_mem_fill_khr(table, at, to.0.cast(), value, size, *bytes)
+                Step::Fill { to: Svm(to), bytes, pattern, pattern_size: size } => {
+                    driver::command_svm_mem_fill_khr(
+                        table,
+                        at,
+                        to.0.cast(),
+                        &pattern[..*size],
+                        *bytes,
+                    )
                 }
-                Step::CopyRect { from, to, region } => driver::command_copy_buffer_rect_khr(
-                    table,
-                    at,
-                    from.buffer.0,
-                    to.buffer.0,
-                    from.origin.as_ptr(),
-                    to.origin.as_ptr(),
-                    region.as_ptr(),
-                    from.row_pitch,
-                    from.slice_pitch,
-                    to.row_pitch,
-                    to.slice_pitch,
-                ),
+                Step::CopyRect { from, to, region } => {
+                    driver::command_copy_buffer_rect_khr(table, at, from, to, region)
+                }
                 Step::CopyImage { from, to, region } => {
-                    let ((from, start), (to, end)) = (from.raw(), to.raw());
-                    driver::command_copy_image_khr(table, at, from, to, start, end, region.as_ptr())
+                    driver::command_copy_image_khr(table, at, from, to, region)
                 }
                 Step::CopyBufferToImage { from, offset, to, region } => {
-                    let ((to, end), size) = (to.raw(), region.as_ptr());
-                    driver::command_copy_buffer_to_image_khr(
-                        table, at, from.0, to, *offset, end, size,
-                    )
+                    driver::command_copy_buffer_to_image_khr(table, at, from.0, to, *offset, region)
                 }
                 Step::CopyImageToBuffer { from, to, offset, region } => {
-                    let ((from, start), size) = (from.raw(), region.as_ptr());
-                    driver::command_copy_image_to_buffer_khr(
-                        table, at, from, to.0, start, size, *offset,
-                    )
+                    driver::command_copy_image_to_buffer_khr(table, at, from, to.0, region, *offset)
                 }
                 Step::FillImage { to, color, region } => {
-                    let ((to, start), color) = (to.raw(), color.as_ptr().cast());
-                    driver::command_fill_image_khr(table, at, to, color, start, region.as_ptr())
+                    driver::command_fill_image_khr(table, at, to, color, region)
                 }
                 // The extension has nothing for USM.
                 Step::Copy { .. } | Step::Fill { .. } => return None,
@@ -143,9 +132,7 @@ impl NativeCommandBuffer {
     #[inline]
     pub(crate) unsafe fn enqueue(&self, at: Enqueue<'_>) -> Result<()> {
         // SAFETY: the caller's promises. With no list of queues, the driver takes the recorded one.
-        unsafe {
-            driver::enqueue_command_buffer_khr(self.functions(), at, 0, ptr::null_mut(), self.raw())
-        }
+        unsafe { driver::enqueue_command_buffer_khr(self.functions(), at, self.raw()) }
     }
 
     /// The handle, through which others may then enqueue on our queue.

@@ -69,7 +69,7 @@ impl Queue {
                     ),
                     sys::CL_QUEUE_PROPERTIES_ARRAY,
                 )
-                .map(info::Properties::into_list)
+                .map(|info::Properties(list)| list)
         }
     }
 

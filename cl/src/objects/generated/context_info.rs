@@ -29,7 +29,7 @@ impl Context {
         // SAFETY: the reply has this type.
         unsafe {
             self.checked_query(None, sys::CL_CONTEXT_PROPERTIES)
-                .map(info::Properties::into_list)
+                .map(|info::Properties(list)| list)
         }
     }
 

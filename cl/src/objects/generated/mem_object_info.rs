@@ -109,7 +109,7 @@ impl MemObject {
                     ),
                     sys::CL_MEM_PROPERTIES,
                 )
-                .map(info::Properties::into_list)
+                .map(|info::Properties(list)| list)
         }
     }
 

@@ -70,7 +70,7 @@ impl<T> Pipe<T> {
                     ),
                     sys::CL_PIPE_PROPERTIES,
                 )
-                .map(info::Properties::into_list)
+                .map(|info::Properties(list)| list)
         }
     }
 

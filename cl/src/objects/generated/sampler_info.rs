@@ -68,7 +68,7 @@ impl Sampler {
                     ),
                     sys::CL_SAMPLER_PROPERTIES,
                 )
-                .map(info::Properties::into_list)
+                .map(|info::Properties(list)| list)
         }
     }
 

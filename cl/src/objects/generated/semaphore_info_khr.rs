@@ -49,7 +49,7 @@ impl Semaphore {
                     ),
                     sys::CL_SEMAPHORE_PROPERTIES_KHR,
                 )
-                .map(info::Properties::into_list)
+                .map(|info::Properties(list)| list)
         }
     }
 

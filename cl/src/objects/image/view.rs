@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 use super::{Description, Image, Untyped};
 use crate::{
     base::{Dimensions, Result, always_copy, bail, debug_as, ensure, padded, pixel::PixelType},
-    driver::Raw,
-    runtime::{ImageOrigin, Span},
+    driver::{ImageOrigin, Raw},
+    runtime::Span,
 };
 
 /// Pixels that commands can read: an [`Image`], or a view of a part of one.

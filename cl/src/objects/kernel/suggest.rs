@@ -49,10 +49,9 @@ impl Kernel {
         if range.local_size().is_some() || range.is_empty() {
             return Ok(());
         }
-        let ([offset, global, _], axes) = (range.pointers(), range.global_size().len());
+        let (global, axes) = (range.global_size().as_ptr(), range.global_size().len());
         // Rusticl refuses a null offset.
-        let zeros = [0; 3];
-        let offset = if offset.is_null() { zeros.as_ptr() } else { offset };
+        let offset = range.global_offset().unwrap_or(&[0; 3]).as_ptr();
         let (support, queue, kernel) = (queue.support(), queue.raw(), self.raw());
         // Loaders older than OpenCL 3.1 lack the function, whatever the driver's version.
         let is_exported = library::exports_suggested_local_size(library::load()?);

@@ -19,13 +19,14 @@ impl Context {
         ensure!(!names.is_empty(), InvalidInput, "no built-in kernel is named");
         let devices = self.devices_with_built_in(names)?;
         let target = Target { context: self, devices: &devices };
-        let (count, handles) = target.handles();
+
         // The driver gave these names, so they have no NUL.
         let list = CString::new(names.join(";")).unwrap_or_default();
-        // SAFETY: the list has `count` devices, and each has these kernels.
+        // SAFETY: each device has these kernels.
         let mut object = unsafe {
-            let (context, devices, names) = (self.raw(), handles.as_ptr(), list.as_ptr());
-            let raw = driver::create_program_with_built_in_kernels(context, count, devices, names)?;
+            let (context, devices) = (self.raw(), &target.handles());
+            let raw =
+                driver::create_program_with_built_in_kernels(context, devices, list.as_ptr())?;
             target.adopt(raw)
         };
         // The specification has no such step, but some drivers need it.

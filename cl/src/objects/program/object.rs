@@ -59,17 +59,16 @@ impl ProgramObject {
     pub(super) fn specialize(&self, id: u32, value: &[u8]) -> Result<()> {
         let needs = driver::SET_PROGRAM_SPECIALIZATION_CONSTANT.named("specialization constants");
         self.devices.iter().try_for_each(|device| device.support().require(&needs))?;
-        let (size, start) = (value.len(), value.as_ptr().cast());
-        // SAFETY: the platform has the function, and the value has this size.
-        let set =
-            unsafe { driver::set_program_specialization_constant(self.raw(), id, size, start) };
+
+        // SAFETY: the platform has the function.
+        let set = unsafe { driver::set_program_specialization_constant(self.raw(), id, value) };
         set.map_err(|error| {
             let why = match error.code() {
                 Some(ErrorCode::INVALID_SPEC_ID) => {
                     format!("the IL has no specialization constant {id}")
                 }
                 Some(ErrorCode::INVALID_VALUE) => {
-                    format!("the specialization constant {id} does not take {size} bytes")
+                    format!("the specialization constant {id} does not take {} bytes", value.len())
                 }
                 _ => return error,
             };
@@ -78,31 +77,16 @@ impl ProgramObject {
     }
 
     pub(super) fn build(self, options: &CStr, source: Option<&Source>) -> Result<Self> {
-        let (count, devices) = self.target().handles();
-        // SAFETY: the list has `count` devices. With no callback, the call returns when it is done.
-        let outcome = unsafe {
-            let (devices, options) = (devices.as_ptr(), options.as_ptr());
-            driver::build_program(self.raw(), count, devices, options, None, ptr::null_mut())
-        };
+        // SAFETY: the program and its devices are valid.
+        let outcome =
+            unsafe { driver::build_program(self.raw(), &self.target().handles(), options) };
         self.add_logs(outcome, options, source)
     }
 
     pub(super) fn compile(self, options: &CStr, source: Option<&Source>) -> Result<Self> {
-        let (count, devices) = self.target().handles();
-        // SAFETY: as in `build`, and there are no headers.
-        let outcome = unsafe {
-            driver::compile_program(
-                self.raw(),
-                count,
-                devices.as_ptr(),
-                options.as_ptr(),
-                0,
-                ptr::null(),
-                ptr::null_mut(),
-                None,
-                ptr::null_mut(),
-            )
-        };
+        // SAFETY: the program and its devices are valid.
+        let outcome =
+            unsafe { driver::compile_program(self.raw(), &self.target().handles(), options) };
         self.add_logs(outcome, options, source)
     }
 

@@ -1,9 +1,6 @@
 //! The calls that make a driver's program object: from source, IL, binaries or other programs.
 
-use std::{
-    ffi::{CStr, c_char},
-    ptr,
-};
+use std::ffi::CStr;
 
 use super::object::{ProgramObject, append, failure};
 use crate::{
@@ -23,13 +20,9 @@ pub(super) struct Target<'a> {
 
 impl Target<'_> {
     pub(super) fn source(self, text: &[u8]) -> Result<ProgramObject> {
-        let (mut start, length) = (text.as_ptr().cast::<c_char>(), text.len());
-        assert!(length > 0, "a length of zero would mean that the text ends in a NUL");
-        // SAFETY: one string, with its length. The new program's reference is ours.
-        unsafe {
-            let context = self.context.raw();
-            Ok(self.adopt(driver::create_program_with_source(context, 1, &raw mut start, &length)?))
-        }
+        assert!(!text.is_empty(), "a length of zero would mean that the text ends in a NUL");
+        // SAFETY: the text has a length. The new program's reference is ours.
+        unsafe { Ok(self.adopt(driver::create_program_with_source(self.context.raw(), text)?)) }
     }
 
     /// # Safety
@@ -45,15 +38,15 @@ impl Target<'_> {
             }
         }
         ensure!(!il.is_empty(), InvalidInput, "the IL is empty");
-        let (context, start) = (self.context.raw(), il.as_ptr().cast());
+
         // SAFETY: the platform has the function that is called, and the caller promises a valid
         // module. The new program's reference is ours.
         unsafe {
             let raw = if self.devices.iter().any(|device| device.support().meets(&core)) {
-                driver::create_program_with_il(context, start, il.len())
+                driver::create_program_with_il(self.context.raw(), il)
             } else {
                 let functions = self.context.support().functions();
-                driver::create_program_with_il_khr(functions, context, start, il.len())
+                driver::create_program_with_il_khr(functions, self.context.raw(), il)
             };
             Ok(self.adopt(raw?))
         }
@@ -69,13 +62,12 @@ impl Target<'_> {
         let lengths: Vec<_> = binaries.iter().map(|bytes| bytes.len()).collect();
         let mut starts: Vec<_> = binaries.iter().map(|bytes| bytes.as_ptr()).collect();
         let mut statuses = vec![sys::CL_SUCCESS; binaries.len()];
-        let (count, devices) = self.handles();
-        // SAFETY: each list has `count` items, and the caller vouches for the binaries.
+
+        // SAFETY: each list has an item for each device, and the caller vouches for the binaries.
         let object = unsafe {
             let raw = driver::create_program_with_binary(
                 self.context.raw(),
-                count,
-                devices.as_ptr(),
+                &self.handles(),
                 lengths.as_ptr(),
                 starts.as_mut_ptr(),
                 statuses.as_mut_ptr(),
@@ -93,21 +85,10 @@ impl Target<'_> {
 
     /// Links `inputs`, of which there is at least one. Their logs come first in the result's.
     pub(super) fn link(self, inputs: &[&ProgramObject], options: &CStr) -> Result<ProgramObject> {
-        let (count, devices) = self.handles();
         let handles: Vec<_> = inputs.iter().map(|input| input.raw()).collect();
-        // SAFETY: each list has its count of valid handles.
-        let (raw, outcome) = unsafe {
-            driver::link_program(
-                self.context.raw(),
-                count,
-                devices.as_ptr(),
-                options.as_ptr(),
-                handles.len() as u32,
-                handles.as_ptr(),
-                None,
-                ptr::null_mut(),
-            )
-        };
+        // SAFETY: the devices and the inputs are valid.
+        let (raw, outcome) =
+            unsafe { driver::link_program(self.context.raw(), &self.handles(), options, &handles) };
         let mut logs = self.empty_logs();
         for input in inputs {
             for (device, earlier) in input.devices.iter().zip(&input.logs) {
@@ -126,8 +107,8 @@ impl Target<'_> {
         ProgramObject { logs, ..unsafe { self.adopt(raw) } }.add_logs(outcome, options, None)
     }
 
-    pub(super) fn handles(self) -> (u32, Vec<sys::cl_device_id>) {
-        (self.devices.len() as u32, self.devices.iter().map(Device::raw).collect())
+    pub(super) fn handles(self) -> Vec<sys::cl_device_id> {
+        self.devices.iter().map(Device::raw).collect()
     }
 
     /// # Safety

@@ -76,7 +76,7 @@ fn wait_for_all(queue: &QueueState, commands: &[LoggedCommand]) -> Result<()> {
     }
     // SAFETY: `commands` keeps the events alive, and they are of one context.
     unsafe {
-        driver::wait_for_events(events.len() as u32, events.as_ptr())
+        driver::wait_for_events(&events)
             .map_err(|error| explain_failure("an earlier command", &events, error))
     }
 }

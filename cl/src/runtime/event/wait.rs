@@ -159,7 +159,7 @@ impl EventState {
             RAN | PROVEN => return Ok(()),
             FAILED => failure(),
             // SAFETY: the list is one valid event. The call flushes its queue.
-            _ => match unsafe { driver::wait_for_events(1, &self.raw()) } {
+            _ => match unsafe { driver::wait_for_events(&[self.raw()]) } {
                 // Without a code, we kept the call from the driver, and nothing is known.
                 Err(error) if error.code().is_none() => return Err(error),
                 Err(error) => error,

@@ -109,18 +109,20 @@ impl Address {
         support: &Support,
         at: Enqueue<'_>,
     ) -> Result<()> {
-        let (value, size) = (pattern.as_ptr().cast(), pattern.len());
         // SAFETY: the caller's promises. The driver copies the pattern before it returns.
         unsafe {
             match self {
                 Self::Object(to, start) => {
-                    driver::enqueue_fill_buffer(at, to.0, value, size, start, bytes)
+                    driver::enqueue_fill_buffer(at, to.0, pattern, start, bytes)
                 }
-                Self::Svm(to) => driver::enqueue_svm_mem_fill(at, to.0.cast(), value, size, bytes),
-                Self::Usm(to) | Self::Host(to) => {
-                    let (functions, to) = (support.functions(), to.0.cast());
-                    driver::enqueue_mem_fill_intel(functions, at, to, value, size, bytes)
-                }
+                Self::Svm(to) => driver::enqueue_svm_mem_fill(at, to.0.cast(), pattern, bytes),
+                Self::Usm(to) | Self::Host(to) => driver::enqueue_mem_fill_intel(
+                    support.functions(),
+                    at,
+                    to.0.cast(),
+                    pattern,
+                    bytes,
+                ),
             }
         }
     }

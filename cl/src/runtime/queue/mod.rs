@@ -18,5 +18,5 @@ pub(crate) use self::{
     log::{LoggedCommand, Position},
     owner::QueueOwner,
     state::QueueState,
-    step::{BufferOrigin, ImageOrigin, LARGEST_PATTERN, Step},
+    step::{LARGEST_PATTERN, Step},
 };

@@ -189,7 +189,7 @@ impl QueueState {
             if self.device.has(Quirk::FINISH_SKIPS_FLUSHED)
                 && driver::enqueue_marker_with_wait_list(at).is_ok()
             {
-                _ = driver::wait_for_events(1, &Reference::adopt(marker).raw());
+                _ = driver::wait_for_events(&[Reference::adopt(marker).raw()]);
             }
             // A driver that refuses twice has lost the device, and touches no memory any more.
             _ = driver::finish(self.raw()).or_else(|_| driver::finish(self.raw()));

@@ -3,7 +3,7 @@
 use crate::{
     base::{NdRange, Placed, Result, sys},
     device::{Device, Quirk, Support},
-    driver::{self, Enqueue, Raw},
+    driver::{self, BufferOrigin, Enqueue, ImageOrigin, Raw},
     runtime::Address,
 };
 
@@ -60,15 +60,6 @@ pub(crate) enum Step {
     },
 }
 
-/// Where a box starts in a buffer, and how its rows lie. The pitches and `origin[0]` count bytes.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct BufferOrigin {
-    pub(crate) buffer: Raw<sys::_cl_mem>,
-    pub(crate) origin: [usize; 3],
-    pub(crate) row_pitch: usize,
-    pub(crate) slice_pitch: usize,
-}
-
 impl BufferOrigin {
     pub(crate) fn new(buffer: Raw<sys::_cl_mem>, placed: Placed, device: &Device) -> Self {
         let Placed { offset: at, region, row_pitch, slice_pitch } = placed;
@@ -83,21 +74,6 @@ impl BufferOrigin {
     }
 }
 
-/// Where a box starts in an image.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct ImageOrigin {
-    pub(crate) image: Raw<sys::_cl_mem>,
-    pub(crate) origin: [usize; 3],
-}
-
-impl ImageOrigin {
-    /// The image and the origin, as C takes them.
-    #[inline]
-    pub(crate) fn raw(&self) -> (sys::cl_mem, *const usize) {
-        (self.image.0, self.origin.as_ptr())
-    }
-}
-
 impl Step {
     /// # Safety
     /// The objects that the step was made from are alive, and `support` is that of the queue.
@@ -107,7 +83,9 @@ impl Step {
         unsafe {
             match self {
                 // Launches are most steps, so only their code is inlined.
-                Self::Launch { kernel, range } => launch(*kernel, range, at),
+                Self::Launch { kernel, range } => {
+                    driver::enqueue_nd_range_kernel(at, kernel.0, range)
+                }
                 _ => self.enqueue_any(support, at),
             }
         }
@@ -120,49 +98,29 @@ impl Step {
         // SAFETY: the command that made the step checked it, and the caller's promises.
         unsafe {
             match self {
-                Self::Launch { kernel, range } => launch(*kernel, range, at),
+                Self::Launch { kernel, range } => {
+                    driver::enqueue_nd_range_kernel(at, kernel.0, range)
+                }
                 Self::Copy { from, to, bytes } => from.copy(*to, *bytes, false, support, at),
                 Self::Fill { to, bytes, pattern, pattern_size } => {
                     to.fill(&pattern[..*pattern_size], *bytes, support, at)
                 }
-                Self::CopyRect { from, to, region } => driver::enqueue_copy_buffer_rect(
-                    at,
-                    from.buffer.0,
-                    to.buffer.0,
-                    from.origin.as_ptr(),
-                    to.origin.as_ptr(),
-                    region.as_ptr(),
-                    from.row_pitch,
-                    from.slice_pitch,
-                    to.row_pitch,
-                    to.slice_pitch,
-                ),
+                Self::CopyRect { from, to, region } => {
+                    driver::enqueue_copy_buffer_rect(at, from, to, region)
+                }
                 Self::CopyImage { from, to, region } => {
-                    let ((from, start), (to, end)) = (from.raw(), to.raw());
-                    driver::enqueue_copy_image(at, from, to, start, end, region.as_ptr())
+                    driver::enqueue_copy_image(at, from, to, region)
                 }
                 Self::CopyBufferToImage { from, offset, to, region } => {
-                    let ((image, origin), region) = (to.raw(), region.as_ptr());
-                    driver::enqueue_copy_buffer_to_image(at, from.0, image, *offset, origin, region)
+                    driver::enqueue_copy_buffer_to_image(at, from.0, to, *offset, region)
                 }
                 Self::CopyImageToBuffer { from, to, offset, region } => {
-                    let ((image, origin), region) = (from.raw(), region.as_ptr());
-                    driver::enqueue_copy_image_to_buffer(at, image, to.0, origin, region, *offset)
+                    driver::enqueue_copy_image_to_buffer(at, from, to.0, region, *offset)
                 }
                 Self::FillImage { to, color, region } => {
-                    let ((image, origin), color) = (to.raw(), color.as_ptr().cast());
-                    driver::enqueue_fill_image(at, image, color, origin, region.as_ptr())
+                    driver::enqueue_fill_image(at, to, color, region)
                 }
             }
         }
     }
-}
-
-/// # Safety
-/// The kernel is alive, its arguments are set, and the range was checked.
-#[inline(always)]
-unsafe fn launch(kernel: Raw<sys::_cl_kernel>, range: &NdRange, at: Enqueue<'_>) -> Result<()> {
-    let ([offset, global, local], axes) = (range.pointers(), range.global_size().len() as u32);
-    // SAFETY: the caller's promises.
-    unsafe { driver::enqueue_nd_range_kernel(at, kernel.0, axes, offset, global, local) }
 }

@@ -11,8 +11,8 @@ const IMPORTS: &str = "#![allow(unused_imports)]
 
 use std::{ffi::*, ptr};
 
-use crate::base::{Error, ErrorKind, Extension, Result, Version, created, sys};
-use crate::driver::{Requirement, enqueue::*, info::{Queries, Query, Reply}, process};";
+use crate::base::{Error, ErrorKind, Extension, NdRange, Placed, Result, Version, created, sys};
+use crate::driver::{Counted, Requirement, enqueue::*, info::{Queries, Query, Reply}, process};";
 
 const LINTS: &str = "\
 // Each function has the contract that the module `driver` states.
@@ -135,6 +135,7 @@ fn items(model: &Model, call: &Call) -> TokenStream {
             quote!(#typed #in_place)
         }
     };
+    let counted = counted(model, call);
     quote! {
         #needs_doc
         #gate
@@ -142,7 +143,24 @@ fn items(model: &Model, call: &Call) -> TokenStream {
         pub(crate) const #constant: Requirement = #needs;
 
         #functions
+        #counted
     }
+}
+
+/// For a call that retains an object, the trait by which a `Reference` retains and releases one.
+fn counted(model: &Model, call: &Call) -> Option<TokenStream> {
+    let (retain, release) = (&call.name, &model.call(call.released_by.as_ref()?)?.name);
+    // A handle points to a struct of its own name, after an underscore.
+    let object = format_ident!("_{}", call.parameters.first()?.ty.to_token_stream().to_string());
+    let trusted = safety("the caller's promise.");
+    Some(quote! {
+        impl Counted for sys::#object {
+            #[inline]
+            unsafe fn retain(raw: *mut Self) -> Result<()> { #trusted unsafe { #retain(raw) } }
+            #[inline]
+            unsafe fn release(raw: *mut Self) -> Result<()> { #trusted unsafe { #release(raw) } }
+        }
+    })
 }
 
 /// Puts `sys::` before each of the API's types.

@@ -86,7 +86,7 @@ impl Emitter<'_> {
                 quote!(#object.#asker::<String> #arguments.map(|text| info::split(&text, #separator)))
             }
             Reader::Special(reader) => {
-                quote!(#object.#asker #arguments.map(info::#reader::into_list))
+                quote!(#object.#asker #arguments.map(|info::#reader(list)| list))
             }
         };
         let safety = safety("the reply has this type.");

@@ -60,6 +60,7 @@ impl Facts {
             functions.unused(&functions.text),
             queries.unused(&queries.text),
             driver.shared.unused(&driver.text),
+            driver.groups.unused(&driver.text),
             commands.unused(&commands.text),
             extensions.unused(&extensions.text),
             descriptions.getters.unused(&descriptions.text),
@@ -221,6 +222,7 @@ pub struct QueryRow {
 #[serde(deny_unknown_fields)]
 pub struct Driver {
     pub shared: Table<SharedParameters>,
+    pub groups: Table<SharedParameters>,
     pub calls: Table<Table<Call>>,
 }
 
@@ -235,6 +237,9 @@ pub struct SharedParameters {
 #[serde(deny_unknown_fields)]
 pub struct Call {
     pub name: Option<Rust<syn::Ident>>,
+    #[serde(default)]
+    pub omits: Vec<String>,
+    pub released_by: Option<String>,
     pub if_null: Option<Rust<syn::Expr>>,
     #[serde(default)]
     pub object_despite_error: bool,

@@ -32,6 +32,11 @@ impl<T> Table<T> {
         self.0.iter().find(|row| matches(&row.key, name)).inspect(|row| row.used.set(true))
     }
 
+    /// The first row whose value is wanted.
+    pub fn find(&self, is_wanted: impl Fn(&T) -> bool) -> Option<&Row<T>> {
+        self.0.iter().find(|row| is_wanted(&row.value)).inspect(|row| row.used.set(true))
+    }
+
     /// Every row, without counting it as used.
     pub fn rows(&self) -> impl Iterator<Item = &Row<T>> {
         self.0.iter()

@@ -44,20 +44,7 @@ impl Resolver<'_> {
             _ => 0,
         };
         let inputs = &command.parameters[..command.parameters.len().saturating_sub(outputs)];
-        let shared = self.facts.driver.shared.matching(&command.name).map(|row| &row.value);
-        let mut parameters = Vec::from_iter(shared.map(|shared| shared.parameter.0.clone()));
-        let mut arguments = Vec::new();
-        for Parameter { name, ty } in inputs {
-            if let Some(argument) = shared.and_then(|shared| shared.fills.get(&name.to_string())) {
-                arguments.push(argument.0.clone());
-            } else if is_named(ty, &self.facts.conventions.bool_type) {
-                parameters.push(parse_quote!(#name: bool));
-                arguments.push(parse_quote!(#name.into()));
-            } else {
-                parameters.push(parse_quote!(#name: #ty));
-                arguments.push(parse_quote!(#name));
-            }
-        }
+        let (parameters, arguments) = self.parameters(command, inputs, row)?;
         let words = names::parts(&command.name.to_snake_case()).join("_").to_lowercase();
         Ok(Call {
             command: command.name.clone(),
@@ -67,7 +54,50 @@ impl Resolver<'_> {
             parameters,
             arguments,
             outcome,
+            released_by: row.released_by.clone(),
         })
+    }
+
+    /// What the checked function takes, and what it passes for each of `inputs`.
+    fn parameters(
+        &self,
+        command: &Command,
+        inputs: &[Parameter],
+        row: &facts::Call,
+    ) -> Result<(Vec<syn::PatType>, Vec<syn::Expr>)> {
+        let has = |wanted: &String| inputs.iter().any(|input| input.name == wanted);
+        if let Some(unknown) = row.omits.iter().find(|name| !has(name)) {
+            bail!("{} has no parameter `{unknown}` to omit", command.name);
+        }
+        let driver = &self.facts.driver;
+        let shared = driver.shared.matching(&command.name).map(|row| &row.value);
+        let mut parameters = Vec::from_iter(shared.map(|shared| shared.parameter.0.clone()));
+        let mut fills: Vec<_> = shared.iter().flat_map(|shared| &shared.fills).collect();
+        let mut arguments = Vec::new();
+        for Parameter { name, ty } in inputs {
+            let text = name.to_string();
+            let is_free =
+                |wanted: &String| has(wanted) && !fills.iter().any(|(filled, _)| *filled == wanted);
+            let group = driver
+                .groups
+                .find(|group| group.fills.contains_key(&text) && group.fills.keys().all(is_free));
+            if let Some(group) = group {
+                parameters.push(group.value.parameter.0.clone());
+                fills.extend(&group.value.fills);
+            }
+            if let Some((_, argument)) = fills.iter().find(|(filled, _)| **filled == text) {
+                arguments.push(argument.0.clone());
+            } else if row.omits.contains(&text) {
+                arguments.push(parse_quote!(Default::default()));
+            } else if is_named(ty, &self.facts.conventions.bool_type) {
+                parameters.push(parse_quote!(#name: bool));
+                arguments.push(parse_quote!(#name.into()));
+            } else {
+                parameters.push(parse_quote!(#name: #ty));
+                arguments.push(parse_quote!(#name));
+            }
+        }
+        Ok((parameters, arguments))
     }
 
     fn outcome(&self, command: &Command, row: &facts::Call) -> Result<Outcome> {
