@@ -17,6 +17,7 @@ mod loading;
 mod long_ranges;
 mod odd_replies;
 mod opengl;
+mod parts;
 mod pool;
 mod posing;
 mod programs;

@@ -18,20 +18,18 @@ pub(crate) mod rank {
     pub(crate) const KERNELS: u8 = 2;
     /// A kernel's arguments, from setting the first until the launch is enqueued.
     pub(crate) const ARGUMENTS: u8 = 3;
-    /// The sub-buffers of one buffer.
-    pub(crate) const SUB_BUFFERS: u8 = 4;
     /// An allocation's record. A command takes several, in the order of their addresses.
-    pub(crate) const RECORD: u8 = 5;
+    pub(crate) const RECORD: u8 = 4;
     /// A context's pool of buffers, its staging memory, or the transfers of a scope.
-    pub(crate) const POOL: u8 = 6;
+    pub(crate) const POOL: u8 = 5;
     /// Held by the one thread that is proving that a context's commands ran.
-    pub(crate) const PROOF: u8 = 7;
+    pub(crate) const PROOF: u8 = 6;
     /// The file of the timeline.
-    pub(crate) const TRACE: u8 = 8;
+    pub(crate) const TRACE: u8 = 7;
     /// Guards making a value once. Making a platform's values needs its others, so these nest.
-    pub(crate) const ONCE: u8 = 9;
+    pub(crate) const ONCE: u8 = 8;
     /// Every other lock. Nothing is locked under it, so nothing is dropped there that may lock.
-    pub(crate) const LEAF: u8 = 10;
+    pub(crate) const LEAF: u8 = 9;
 
     pub(super) const NESTING: [u8; 2] = [RECORD, ONCE];
 }
@@ -148,7 +146,7 @@ mod tests {
     use super::{Mutex, rank};
 
     #[test]
-    #[should_panic(expected = "a lock of rank 5 under rank 6")]
+    #[should_panic(expected = "a lock of rank 4 under rank 5")]
     fn locks_are_taken_only_in_order() {
         let (record, pool) =
             (Mutex::<_, { rank::RECORD }>::new(()), Mutex::<_, { rank::POOL }>::new(()));

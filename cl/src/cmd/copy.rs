@@ -1,5 +1,7 @@
 //! Copying on the device.
 
+use std::sync::Arc;
+
 use super::{Recordable, Sink};
 use crate::{
     base::Result,
@@ -30,7 +32,12 @@ impl Recordable for CopyCommand<'_> {
     fn lower(self, sink: &mut Sink<'_, '_>) -> Result<()> {
         self.to.check_same_length("the source", self.from.bytes, self.element_size)?;
         self.from.address().check_copy(self.to.address())?;
-        copy_span(sink, "copy", self.from, self.to)
+        // Within one buffer, sub-buffers might overlap, or only one side get one, and both are undefined.
+        if Arc::ptr_eq(self.from.allocation, self.to.allocation) {
+            return copy_span(sink, "copy", self.from, self.to);
+        }
+        let (from, to) = (sink.isolate(self.from, false)?, sink.isolate(self.to, true)?);
+        copy_span(sink, "copy", from.span(), to.span())
     }
 }
 

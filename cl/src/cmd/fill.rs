@@ -36,6 +36,8 @@ fn fill_with(sink: &mut Sink<'_, '_>, to: Span<'_>, value: &[u8]) -> Result<()> 
     if to.bytes == 0 {
         return Ok(());
     }
+    let to = sink.isolate(to, true)?;
+    let to = to.span();
     let position = to.address().position();
     let Some(period) = shortest_period(value, largest_pattern_at(position)) else {
         return fill_by_doubling(sink, to, value);

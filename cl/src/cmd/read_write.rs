@@ -59,7 +59,8 @@ impl<T, H: HostTarget<T>> Command for Read<'_, T, H> {
         let from = self.from.span;
         self.to.lend(submission, &mut |submission, to| {
             from.check_same_length("the host's slice", to.bytes, size_of::<T>())?;
-            to.transfer(submission, MemoryUse::read(from))
+            let from = from.isolate(submission, false)?;
+            to.transfer(submission, MemoryUse::read(from.span()))
         })
     }
 }
@@ -71,7 +72,8 @@ impl<T, H: HostSource<T>> Command for Write<'_, T, H> {
         let to = self.to.span;
         self.from.lend(submission, &mut |submission, from| {
             to.check_same_length("the host's slice", from.bytes, size_of::<T>())?;
-            from.transfer(submission, MemoryUse::write(to))
+            let to = to.isolate(submission, true)?;
+            from.transfer(submission, MemoryUse::write(to.span()))
         })
     }
 }

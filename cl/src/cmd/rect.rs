@@ -117,6 +117,7 @@ impl Recordable for CopyRect<'_> {
             }
             return Ok(());
         }
+        // The sides are not isolated, since a rect copy between sub-buffers crashes some drivers.
         let step = Step::CopyRect { from: start, to: end, region: target.region };
         let uses = &mut [MemoryUse::read(from.span), MemoryUse::write(to.span)];
         sink.step(uses, Label::moving("copy rect", target.bytes()), &step)
@@ -169,8 +170,9 @@ impl<'a> Side<'a> {
             return Err(submission.queue().device.support().unsupported(what));
         }
 
-        let (buffer, placed) = self.in_buffer(placed)?;
-        let device = MemoryUse::new(self.span, writes);
+        let isolated = self.span.isolate(submission, writes)?;
+        let (buffer, placed) = Side { span: isolated.span(), ..self }.in_buffer(placed)?;
+        let device = MemoryUse::new(isolated.span(), writes);
         host.transfer_box(submission, on_host, device, Place::Rect(buffer, placed))
     }
 }

@@ -5,7 +5,7 @@ use std::{any::Any, sync::Arc};
 use crate::{
     base::Result,
     objects::{Kernel, Script},
-    runtime::{CallKind, Label, MemoryUse, QueueOwner, Step, Submission},
+    runtime::{CallKind, Isolated, Label, MemoryUse, QueueOwner, Span, Step, Submission},
 };
 
 /// Takes the steps of a [`Recordable`](super::Recordable) command. A step is one checked driver call.
@@ -32,6 +32,15 @@ impl<'s, 'q> Sink<'s, 'q> {
         match &self.0 {
             Target::Queue(submission) => submission.queue(),
             Target::Recording(queue, _) => queue,
+        }
+    }
+
+    /// As [`Span::isolate`]. A replay is ordered by whole allocations, so a recording would not gain.
+    #[inline]
+    pub(super) fn isolate<'a>(&self, span: Span<'a>, writes: bool) -> Result<Isolated<'a>> {
+        match &self.0 {
+            Target::Queue(submission) => span.isolate(submission, writes),
+            Target::Recording(..) => Ok(span.unisolated()),
         }
     }
 

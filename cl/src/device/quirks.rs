@@ -38,8 +38,11 @@ impl Quirk {
     pub(crate) const MAPS_IN_PLACE: Self = Self(&[POCL, INTEL_CPU]);
     /// A copy whose size is no multiple of four takes a hundred times as long.
     pub(crate) const COPIES_ODD_SIZES_SLOWLY: Self = Self(&[INTEL_CPU]);
-    /// A command on a buffer crashes if another thread frees one of its sub-buffers meanwhile.
-    pub(crate) const RACES_WITH_SUB_BUFFERS: Self = Self(&[POCL.since(7)]);
+    /// A command on a buffer becomes one on each of its sub-buffers. That takes time for each pair of
+    /// them, and crashes if another thread frees one meanwhile.
+    pub(crate) const SPLITS_COMMANDS_BY_SUB_BUFFER: Self = Self(&[POCL.since(7)]);
+    /// Between devices that each have their own memory, writes to a sub-buffer can be lost.
+    pub(crate) const MOVES_SUB_BUFFERS_WRONGLY: Self = Self(&[POCL]);
     /// After a command has failed, so does every later wait in its context. Commands then need no
     /// event to prove that they ran, which there would add half again to the cost of a launch.
     pub(crate) const FAILS_ALL_LATER_WAITS: Self = Self(&[NVIDIA]);

@@ -52,6 +52,26 @@ fn a_typedef_and_a_view_that_is_copied() {
 }
 
 #[test]
+fn halves_of_a_buffer_on_two_queues() {
+    both_orders().run_with_program(SOURCE, |queue, program| {
+        let (add, other) =
+            (again!(program.kernel("add")), again!(Queue::new(queue.context(), queue.device())));
+        let mut x = again!(other.zeros::<u32>(2048));
+        let (mut front, mut back) = x.split_at_mut(1024)?;
+        again!(other.fill(&mut front, 1));
+        again!(queue.write_element(&mut back, 0, 2));
+        // SAFETY: one work-item, which writes one element.
+        unsafe {
+            again!(other.launch(&add, 1, (&mut front, 10u32, ROOM)));
+            again!(queue.launch(&add, 1, (&mut back, 20u32, ROOM)));
+        }
+        assert_eq!(again!(queue.read_element(&front, 0)), 11);
+        assert_eq!(again!(other.download(&x))[1023..1026], [1, 22, 0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn memory_that_is_reached_indirectly() {
     in_order().run_with_program(INDIRECT, |queue, program| {
         let add = again!(program.kernel("add"));

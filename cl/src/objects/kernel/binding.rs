@@ -172,6 +172,9 @@ impl<'a> ArgBinder<'_, 'a> {
                 let view = span.sub_buffer(&self.queue.device)?;
                 self.set_object(cached, view.id, view.object.raw().cast())?;
                 resources.objects.get_or_insert_default().push(view);
+                if let Some(this_use) = resources.uses.last_mut() {
+                    *this_use = this_use.of_sub_buffer(span);
+                }
                 return Ok(());
             }
             Address::Svm(pointer) => RawArg::Svm(pointer.0),

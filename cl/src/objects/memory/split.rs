@@ -19,6 +19,7 @@ pub(super) fn evenly(span: Span<'_>, size: usize, count: usize) -> Result<Vec<Sp
 pub(super) fn by_weight<'a>(span: Span<'a>, size: usize, weights: &[f64]) -> Result<Vec<Span<'a>>> {
     check_count(weights.len())?;
     let total = total_weight(weights)?;
+    span.note_split();
     // This many elements of any size are a multiple of each device's alignment, a power of two.
     let devices = span.allocation.context.devices.iter();
     let unit = devices.map(|device| device.limits().base_align).max().unwrap_or(1);

@@ -197,6 +197,7 @@ impl<'a, T> ViewMut<'a, T> {
 
     /// The elements before `middle` and the rest, which take this view's place.
     pub fn into_halves(self, middle: usize) -> Result<(Self, Self)> {
+        self.span.note_split();
         Ok((Self::new(self.span.slice::<T>(..middle)?), Self::new(self.span.slice::<T>(middle..)?)))
     }
 

@@ -128,6 +128,7 @@ impl QueueBuilder {
         let properties = self.checked_properties()?;
         let state =
             QueueState::create(self.context.state(), &self.device, self.flags, &properties)?;
+        state.context().note_queue();
         Ok(Queue::of(&state))
     }
 

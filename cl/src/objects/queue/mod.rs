@@ -173,6 +173,7 @@ pub(super) unsafe fn retain_state(raw: sys::cl_command_queue) -> Result<Arc<Queu
     }
     device.support().require(&NEEDS)?;
     let state = QueueState::register(handle, device, flags);
+    state.context().note_queue();
     state.expose();
     Ok(state)
 }

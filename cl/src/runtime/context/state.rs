@@ -1,6 +1,9 @@
 //! What every object of a context shares.
 
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{
+    Arc, OnceLock, Weak,
+    atomic::{AtomicU64, Ordering},
+};
 
 use super::{ContextOwner, ErrorHandler};
 use crate::{
@@ -21,6 +24,8 @@ pub(crate) struct ContextState {
     /// thread mistakes their absence for proof.
     pub(crate) proving: Mutex<(), { rank::PROOF }>,
     failure: OnceLock<Error>,
+    /// How many queues the user has made or adopted.
+    queues: AtomicU64,
     pub(crate) owner: Mutex<Weak<ContextOwner>>,
     _error_handler: Option<ErrorHandler>,
 }
@@ -43,6 +48,7 @@ impl ContextState {
             devices,
             proving: Mutex::new(()),
             failure: OnceLock::new(),
+            queues: AtomicU64::new(0),
             owner: Mutex::default(),
             _error_handler: error_handler,
         });
@@ -61,6 +67,14 @@ impl ContextState {
     /// Whether the driver has this quirk for any device of the context.
     pub(crate) fn has(&self, quirk: Quirk) -> bool {
         self.devices.iter().any(|device| device.has(quirk))
+    }
+
+    pub(crate) fn note_queue(&self) {
+        self.queues.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(crate) fn has_had_several_queues(&self) -> bool {
+        self.queues.load(Ordering::Relaxed) > 1
     }
 
     /// Fails if the context is poisoned, or if this process can no longer use the driver.

@@ -18,15 +18,15 @@ const LONGEST_THROTTLE: Duration = Duration::from_secs(1);
 pub(crate) struct Work {
     context: Arc<ContextState>,
     events: Vec<Arc<EventState>>,
-    /// A queue whose work has no event to stand for it, since it refused a marker.
-    unmarked: Option<(Arc<QueueState>, Error)>,
+    /// The queues whose work has no event to stand for it, since they refused a marker.
+    unmarked: Vec<(Arc<QueueState>, Error)>,
 }
 
 impl Work {
     pub(crate) fn new(context: &Arc<ContextState>, events: Vec<Arc<EventState>>) -> Self {
         // Unflushed work might never end. If this fails, a wait flushes again.
         events.iter().for_each(|event| _ = event.flush());
-        Self { context: Arc::clone(context), events, unmarked: None }
+        Self { context: Arc::clone(context), events, unmarked: vec![] }
     }
 
     /// As [`of`](Self::of), for a command that another call will flush.
@@ -40,34 +40,39 @@ impl Work {
 
     /// Everything enqueued on `queue` so far.
     pub(crate) fn on(queue: &Arc<QueueState>) -> Self {
-        let (events, unmarked) = match queue.end() {
-            Ok(end) => (Vec::from_iter(end), None),
-            Err(error) => (vec![], Some((Arc::clone(queue), error))),
-        };
-        Self { unmarked, ..Self::new(queue.context(), events) }
+        let mut work = Self::new(queue.context(), vec![]);
+        work.add_queue(queue);
+        work
     }
 
-    /// Asks again for a marker that was refused, without which the work never counts as ended.
+    pub(crate) fn add(&mut self, event: &Arc<EventState>) {
+        _ = event.flush();
+        self.events.push(Arc::clone(event));
+    }
+
+    /// Adds everything enqueued on `queue` so far, and returns the event for it if there is one.
+    pub(crate) fn add_queue(&mut self, queue: &Arc<QueueState>) -> Option<Arc<EventState>> {
+        let end = queue.end().map_err(|error| self.unmarked.push((Arc::clone(queue), error)));
+        end.ok().flatten().inspect(|end| self.add(end))
+    }
+
+    /// Asks again for the markers that were refused, without which the work never counts as ended.
     pub(super) fn retry_marker(&mut self) {
-        if let Some((queue, _)) = &self.unmarked {
-            *self = Self::on(queue);
+        for (queue, _) in std::mem::take(&mut self.unmarked) {
+            self.add_queue(&queue);
         }
-    }
-
-    pub(crate) fn events(&self) -> &[Arc<EventState>] {
-        &self.events
     }
 
     /// Never true in a poisoned context: a command can fail while those before it still run, and
     /// one that failed half-way is in no record.
     pub(crate) fn has_ended(&self) -> bool {
-        self.unmarked.is_none()
+        self.unmarked.is_empty()
             && self.events.iter().all(|event| event.try_prove().unwrap_or(false))
             && self.context.check().is_ok()
     }
 
     pub(crate) fn wait(&self) -> Result<()> {
-        match &self.unmarked {
+        match self.unmarked.first() {
             Some((_, error)) => return Err(error.clone()),
             None => self.events.iter().try_for_each(EventState::wait)?,
         }

@@ -10,10 +10,10 @@ use std::{
 
 use super::{
     Address, Role, Span, byte_size,
+    part::Part,
     pool::{PoolKey, PooledBuffer},
     record::Record,
     rounded,
-    sub_buffer::SubBuffers,
 };
 use crate::{
     base::{Mutex, Result, bail, ensure, rank, sync::unique_id, sys},
@@ -38,7 +38,8 @@ pub(crate) struct Allocation {
     /// The host and a device cannot use it at once, even to read.
     pub(crate) is_exclusive: bool,
     pub(super) record: Mutex<Record, { rank::RECORD }>,
-    pub(super) sub_buffers: SubBuffers,
+    /// The user has split it into parts.
+    pub(super) is_split: AtomicBool,
     /// It was made from a handle that another API exported.
     pub(crate) imported: AtomicBool,
     exposed: AtomicBool,
@@ -57,6 +58,8 @@ pub(crate) enum Backing {
     /// An object over another allocation. That is not `Deferred`, since it holds the context's
     /// owner, which would then keep itself alive.
     Over(Owned<sys::_cl_mem>, Arc<Allocation>),
+    /// A sub-buffer of another allocation, for the time of one command.
+    Part(Part),
 }
 
 impl Allocation {
@@ -79,7 +82,7 @@ impl Allocation {
             host_visible: on_host,
             is_exclusive: false,
             record: Mutex::new(if on_host { Record::with_events() } else { Record::default() }),
-            sub_buffers: SubBuffers::default(),
+            is_split: AtomicBool::new(false),
             imported: AtomicBool::new(false),
             exposed: AtomicBool::new(false),
             backing: Some(backing),
@@ -111,6 +114,18 @@ impl Allocation {
         );
         (this.id, this.record) = (id, Mutex::new(record));
         this
+    }
+
+    /// An allocation for a sub-buffer of this one. Its bytes do not count as live once more.
+    pub(super) fn of_part(&self, address: Address, bytes: usize, part: Part) -> Self {
+        let mut this = Self::new(&self.context, address, 0, self.flags, Backing::Part(part));
+        this.bytes = bytes;
+        this
+    }
+
+    /// Where this is in its buffer, if it is a [part](Self::of_part).
+    pub(super) fn in_buffer(&self) -> Option<Span<'_>> {
+        if let Some(Backing::Part(part)) = &self.backing { Some(part.in_buffer()) } else { None }
     }
 
     /// The size of `len` elements, if a device of `context` could allocate them.
@@ -198,12 +213,12 @@ impl Drop for Allocation {
         if process::has_lost_threads() {
             return std::mem::forget(backing);
         }
-        if !matches!(self.address, Address::Host(_)) {
+        if !matches!((self.address, &backing), (Address::Host(_), _) | (_, Backing::Part(_))) {
             context.pool.remove_live_bytes(self.bytes);
         }
         let (mut record, in_flight) = (std::mem::take(self.record.get_mut()), &context.in_flight);
         let mut is_reusable = !*self.exposed.get_mut();
-        if let Some(sub_buffers) = self.sub_buffers.release(context) {
+        if let Some(sub_buffers) = record.sub_buffers.release() {
             in_flight.release_after(record.work(context, true), 0, sub_buffers);
             is_reusable = false;
         }
@@ -218,6 +233,7 @@ impl Drop for Allocation {
             Backing::Deferred(memory) => {
                 in_flight.release_after(record.work(context, true), self.bytes, memory)
             }
+            Backing::Part(_) => {}
             Backing::Over(object, below) => {
                 drop(object);
                 // Unless the user took it back, it is dropped too, and must know the work in flight.

@@ -75,6 +75,7 @@ impl Mark {
     /// Marks without waiting, for a view whose own command is ordered after the earlier ones.
     #[inline]
     pub(super) fn place(allocation: &Arc<Allocation>, kind: ViewKind) -> Result<Self> {
+        debug_assert!(allocation.in_buffer().is_none(), "marks go in the whole buffer's record");
         allocation.context.check()?;
         let may_repeat = !matches!(kind, ViewKind::SingleRead | ViewKind::Write);
         match &mut allocation.record.lock().marks {

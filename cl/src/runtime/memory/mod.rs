@@ -3,10 +3,12 @@
 mod address;
 mod allocation;
 mod flags;
+mod history;
 mod host_block;
 mod mapping;
 mod mark;
 mod other_api;
+mod part;
 mod pool;
 mod record;
 mod rounded;
@@ -23,6 +25,7 @@ pub(crate) use self::{
     mapping::Mapping,
     mark::{Mark, ViewKind},
     other_api::OtherApi,
+    part::Isolated,
     pool::{Pool, PoolKey},
     rounded::requested_size,
     span::{Span, byte_size},

@@ -71,6 +71,7 @@ impl PoolState {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "it is only returned")]
 enum Lookup {
     Found(PooledBuffer),
     /// With the size that a new buffer should have.

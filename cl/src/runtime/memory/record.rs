@@ -1,24 +1,34 @@
 //! The outstanding uses of one allocation: the crate's one ordering mechanism.
+//!
+//! An allocation is divided into segments, each with a [`History`] of its own. Most have only one.
+//! A command on a part cuts the segments at that part's ends, so it waits for no other part, and
+//! neighbours are joined again once their histories are alike.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
-use super::mark::Marks;
+use smallvec::SmallVec;
+
+use super::{MemoryUse, history::History, mark::Marks, sub_buffer::SubBuffers};
 use crate::{
     base::{Error, Result, format_err},
     device::Device,
     runtime::{ContextState, EventState, QueueState, Work},
 };
 
-/// Past this many, finished reads are dropped and the others are merged.
-const MOST_READS: usize = 16;
-/// After this many uses in a row on one in-order queue, shared memory first belongs to it again.
+/// Past this many no segment is cut, so a command is ordered with all of those that it touches.
+const MOST_SEGMENTS: usize = 128;
+/// After this many uses in a row on one in-order queue, memory first settles there again.
 const USES_TO_SETTLE: u64 = 16;
 
-#[derive(Default)]
 pub(super) struct Record {
-    history: History,
+    /// In order, and the first starts at zero. Each ends where the next starts.
+    segments: SmallVec<[Segment; 1]>,
     run: Run,
+    /// By `[is_part][writes]`, the address of the queue on which such a use would change nothing
+    /// here, or zero. It follows from the other fields, and spares a plain launch their checks.
+    unchanged_on: [[usize; 2]; 2],
     pub(super) marks: Marks,
+    pub(super) sub_buffers: SubBuffers,
     /// The devices that can use the memory, where that is not all of its context's.
     pub(super) devices: Option<Box<[Device]>>,
     /// For SVM with atomics, the latest command that is no kernel. It comes after all earlier ones.
@@ -26,185 +36,236 @@ pub(super) struct Record {
 }
 
 #[derive(Default)]
-enum History {
-    #[default]
-    Unused,
-    /// Every use was on one in-order queue, which orders them without events.
-    OneQueue {
-        queue: Arc<QueueState>,
-        /// The latest use's event, if it happened to have one.
-        last: Option<Arc<EventState>>,
-    },
-    /// The last write, and the reads since.
-    Events { write: Option<Arc<EventState>>, reads: Vec<Arc<EventState>> },
+struct Segment {
+    start: usize,
+    history: History,
 }
 
-/// The latest uses, as far as they were all on one queue.
+/// The latest uses that needed events, as far as they were all on one queue.
 #[derive(Default)]
 struct Run {
-    queue: u64,
+    /// The queue's id, unless the memory is unused.
+    queue: Option<u64>,
     uses: u64,
+    is_long: bool,
+    has_changed_queue: bool,
     /// Each time doubles the uses that it takes, since moving on from one queue waits for all of it.
-    times_settled: u32,
+    times_long: u32,
+}
+
+impl Run {
+    fn count(&mut self, queue: &QueueState) {
+        if self.queue.replace(queue.id) != Some(queue.id) {
+            (self.uses, self.is_long, self.has_changed_queue) = (0, false, true);
+        }
+        self.uses += 1;
+        let is_long = self.uses.checked_shr(self.times_long) == Some(USES_TO_SETTLE);
+        if is_long && queue.in_order && !self.is_long {
+            (self.is_long, self.times_long) = (true, self.times_long + 1);
+        }
+    }
+
+    /// Whether the memory has stayed on `queue` for long enough to do without events there.
+    fn settles_on(&self, queue: &QueueState) -> bool {
+        // Another queue would then wait for all of this one, which may be waiting for the host.
+        let is_risky =
+            || self.has_changed_queue && queue.context().in_flight.may_ever_wait_for_host();
+        self.is_long && self.queue == Some(queue.id) && !is_risky()
+    }
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        Self {
+            segments: SmallVec::from_buf([Segment::default()]),
+            run: Run::default(),
+            unchanged_on: Default::default(),
+            marks: Marks::None,
+            sub_buffers: SubBuffers::default(),
+            devices: None,
+            last_transfer: None,
+        }
+    }
 }
 
 impl Record {
     /// For memory whose every use has an event anyway. A host's read then waits for no other read.
     pub(super) fn with_events() -> Self {
-        let run = Run { times_settled: u32::MAX, ..Run::default() };
-        Self { history: History::Events { write: None, reads: vec![] }, run, ..Self::default() }
+        let run = Run { queue: Some(0), times_long: u32::MAX, ..Run::default() };
+        Self { run, ..Self::default() }
     }
 
-    /// Whether a command without an event on `queue` would leave this record as it is.
+    /// Whether `one`, without an event on `queue`, would wait for nothing and change nothing here.
     #[inline]
-    pub(super) fn needs_no_ordering(&self, queue: &Arc<QueueState>) -> bool {
-        matches!(&self.history, History::OneQueue { queue: own, last: None } if Arc::ptr_eq(own, queue))
+    pub(super) fn needs_no_ordering(&self, one: &MemoryUse<'_>, queue: &Arc<QueueState>) -> bool {
+        self.unchanged_on[usize::from(one.is_part)][usize::from(one.writes)]
+            == Arc::as_ptr(queue).addr()
             && matches!(self.marks, Marks::None)
     }
 
-    /// Adds what a command on `queue` must wait for, and tells whether it needs an event.
-    #[inline]
-    pub(super) fn prepare(
-        &mut self,
-        queue: &Arc<QueueState>,
-        writes: bool,
-        waits: &mut Vec<Arc<EventState>>,
-    ) -> Result<bool> {
-        match &self.history {
-            History::OneQueue { queue: own, .. } if Arc::ptr_eq(own, queue) => Ok(false),
-            _ if self.devices.as_ref().is_some_and(|all| !all.contains(&queue.device)) => {
-                Err(out_of_reach(&queue.device))
-            }
-            History::Unused if queue.in_order => Ok(false),
-            _ => self.prepare_with_events(queue, writes, waits).map(|()| true),
-        }
+    /// Whether commands on the memory's other parts may come to run beside one on `queue`.
+    pub(super) fn may_be_shared(&self, queue: &QueueState) -> bool {
+        (!queue.in_order || queue.context().has_had_several_queues()) && !self.run.settles_on(queue)
     }
 
-    fn prepare_with_events(
+    /// Whether parts of the memory have different uses outstanding.
+    pub(super) fn is_divided(&self) -> bool {
+        self.segments.len() > 1
+    }
+
+    /// Whether a command on `queue` would need no event, as far as the memory is not divided.
+    pub(super) fn is_at_home_on(&self, queue: &Arc<QueueState>) -> bool {
+        self.segments[0].history.is_at_home_on(queue)
+            || (self.run.queue.is_none() && queue.in_order)
+    }
+
+    /// Adds what `one` must wait for on `queue`, and tells whether it needs an event.
+    ///
+    /// If the command `expects_others` to run beside it, it keeps an event even on the memory's own
+    /// queue. Otherwise the next queue would have to wait for all of this one.
+    pub(super) fn prepare(
         &mut self,
+        one: &MemoryUse<'_>,
         queue: &Arc<QueueState>,
-        writes: bool,
+        expects_others: bool,
         waits: &mut Vec<Arc<EventState>>,
-    ) -> Result<()> {
-        match &mut self.history {
-            History::Unused => self.history = History::Events { write: None, reads: vec![] },
-            History::OneQueue { queue: own, last } => {
-                let write = if last.is_some() { last.clone() } else { own.end()? };
-                self.history = History::Events { write, reads: vec![] };
-            }
-            History::Events { reads, .. } if !writes && reads.len() >= MOST_READS => {
-                // Each in-order queue has at most one read here, so a known one adds none.
-                if !reads.iter().any(|read| read.precedes(queue)) {
-                    reads.retain(|read| !read.try_prove().unwrap_or(false));
-                }
-                // On an in-order queue the marker would hold up the commands behind it.
-                if !queue.in_order && reads.len() >= MOST_READS / 2 {
-                    *reads = vec![queue.marker(reads)?];
-                }
-            }
-            History::Events { .. } => {}
+    ) -> Result<bool> {
+        if self.devices.as_ref().is_some_and(|all| !all.contains(&queue.device)) {
+            return Err(out_of_reach(&queue.device));
         }
-        for event in self.conflicts(writes) {
-            if !event.precedes(queue) && !waits.iter().any(|other| Arc::ptr_eq(other, event)) {
-                waits.push(event.clone());
-            }
+        self.forget_shortcuts();
+        if self.run.queue.is_none() {
+            self.start_on(queue);
         }
-        Ok(())
+        let (range, stays_home) = (one.range(), !expects_others || self.run.settles_on(queue));
+        if one.is_part {
+            if self.segments.len() >= MOST_SEGMENTS {
+                self.join(0..self.segments.len());
+            }
+            self.cut(range.start, queue, stays_home)?;
+            self.cut(range.end, queue, stays_home)?;
+        } else {
+            self.sub_buffers.before_use_of_whole(queue.context());
+        }
+        let (touched, mut needs_event) = (self.touched_by(range), false);
+        for Segment { history, .. } in &mut self.segments[touched] {
+            if !(stays_home && history.is_at_home_on(queue)) {
+                history.leave_home()?;
+                needs_event = true;
+            }
+            history.add_waits(queue, one.writes, waits)?;
+        }
+        Ok(needs_event)
     }
 
     /// Notes the command that [`prepare`](Self::prepare) was called for.
-    #[inline]
     pub(super) fn commit(
         &mut self,
+        one: &MemoryUse<'_>,
         queue: &Arc<QueueState>,
-        writes: bool,
         event: Option<&Arc<EventState>>,
     ) {
-        match &mut self.history {
-            History::OneQueue { last, .. } => *last = event.cloned(),
-            History::Unused => {
-                self.history = History::OneQueue { queue: Arc::clone(queue), last: event.cloned() };
-            }
-            History::Events { write, reads } if writes => {
-                *write = event.cloned();
-                reads.clear();
-                self.settle(queue, event);
-            }
-            History::Events { reads, .. } => {
-                reads.retain(|read| !read.precedes(queue));
-                reads.extend(event.cloned());
-                self.settle(queue, event);
+        let Range { start: first, end } = self.touched_by(one.range());
+        let touched = &mut self.segments[first..end];
+        if !touched.iter().all(|segment| segment.history.is_at_home_on(queue)) {
+            self.run.count(queue);
+        }
+        let settles = self.run.settles_on(queue);
+        for Segment { history, .. } in touched {
+            history.note_use(queue, one.writes, event);
+            if settles {
+                history.settle_on(queue);
             }
         }
-    }
-
-    /// Goes back to needing no events, once the memory has stayed on `queue` for long enough.
-    fn settle(&mut self, queue: &Arc<QueueState>, event: Option<&Arc<EventState>>) {
-        let run = &mut self.run;
-        (run.uses, run.queue) = (if run.queue == queue.id { run.uses + 1 } else { 1 }, queue.id);
-        if !queue.in_order || run.uses.checked_shr(run.times_settled) != Some(USES_TO_SETTLE) {
-            return;
-        }
-        run.uses = 0;
-        // Another queue would then wait for all of this one, which may be waiting for the host.
-        if queue.context().in_flight.may_ever_wait_for_host() {
-            return;
-        }
-        // The latest use came after the last write, but not after other queues' reads.
-        let is_behind =
-            |read: &Arc<EventState>| read.precedes(queue) || read.try_prove().unwrap_or(false);
-        if matches!(&self.history, History::Events { reads, .. } if reads.iter().all(is_behind)) {
-            run.times_settled += 1;
-            self.history = History::OneQueue { queue: Arc::clone(queue), last: event.cloned() };
-        }
+        self.join(first.saturating_sub(1)..self.segments.len().min(end + 1));
+        self.find_shortcuts(settles);
     }
 
     /// What must end before the host may read the memory, or write or free it.
     pub(super) fn work(&mut self, context: &Arc<ContextState>, writes: bool) -> Work {
-        if let History::OneQueue { queue, last: last @ None } = &mut self.history {
-            let work = Work::on(queue);
-            *last = work.events().first().cloned();
-            return work;
-        }
-        Work::new(context, self.conflicts(writes).cloned().collect())
+        self.forget_shortcuts();
+        let mut work = Work::new(context, vec![]);
+        self.segments.iter_mut().for_each(|segment| segment.history.add_work(writes, &mut work));
+        work
     }
 
     /// Readies the record for a new owner on `queue`, unless that would tie it to other queues.
     pub(super) fn prepare_reuse(&mut self, queue: &Arc<QueueState>) -> bool {
-        if let History::OneQueue { queue: own, last: None } = &self.history {
-            return Arc::ptr_eq(own, queue);
-        }
-
-        if !self
-            .conflicts(true)
-            .all(|event| event.is_on(queue) || event.try_prove().unwrap_or(false))
-        {
+        if !self.segments.iter().all(|segment| segment.history.is_pending_only_on(queue)) {
             return false;
         }
         if queue.in_order {
-            self.history = History::OneQueue { queue: Arc::clone(queue), last: None };
+            self.segments.truncate(1);
+            self.start_on(queue);
+            self.segments[0].history.note_use(queue, true, None);
+            self.find_shortcuts(false);
         }
         true
     }
 
     pub(super) fn involves(&self, queue: &Arc<QueueState>) -> bool {
-        match &self.history {
-            History::Unused => false,
-            History::OneQueue { queue: own, .. } => Arc::ptr_eq(own, queue),
-            History::Events { write, reads } => {
-                write.iter().chain(reads).any(|event| event.is_on(queue))
-            }
+        self.segments.iter().any(|segment| segment.history.involves(queue))
+    }
+
+    /// Call this after a sub-buffer may have been added.
+    pub(super) fn note_sub_buffers(&mut self) {
+        if self.sub_buffers.slow_down_whole() {
+            self.unchanged_on[0] = [0; 2];
         }
     }
 
-    /// The unproven commands that a new read or write comes after.
-    fn conflicts(&self, writes: bool) -> impl Iterator<Item = &Arc<EventState>> {
-        let (write, reads): (_, &[Arc<EventState>]) = match &self.history {
-            History::Unused => (None, &[]),
-            History::OneQueue { last, .. } => (last.as_ref(), &[]),
-            History::Events { write, reads } => (write.as_ref(), if writes { reads } else { &[] }),
-        };
-        write.into_iter().chain(reads).filter(|event| !event.is_proven())
+    /// Sends the next use through [`prepare`](Self::prepare).
+    fn forget_shortcuts(&mut self) {
+        self.unchanged_on = Default::default();
+    }
+
+    fn find_shortcuts(&mut self, is_settled: bool) {
+        self.forget_shortcuts();
+        let [only] = &self.segments[..] else { return };
+        let address =
+            |writes| only.history.unchanged_on(writes).map_or(0, |it| Arc::as_ptr(it).addr());
+        let queues = [address(false), address(true)];
+        self.unchanged_on = [queues, if is_settled { queues } else { [0; 2] }];
+        self.note_sub_buffers();
+    }
+
+    /// Gives undivided memory to its first queue.
+    fn start_on(&mut self, queue: &Arc<QueueState>) {
+        self.run = Run { queue: Some(queue.id), ..Run::default() };
+        if queue.in_order {
+            self.segments[0].history.settle_on(queue);
+        }
+    }
+
+    /// The indexes of the segments that have bytes of `range`, which is not empty.
+    fn touched_by(&self, range: Range<usize>) -> Range<usize> {
+        self.index_at(range.start)..self.index_at(range.end - 1) + 1
+    }
+
+    fn index_at(&self, byte: usize) -> usize {
+        self.segments.partition_point(|segment| segment.start <= byte) - 1
+    }
+
+    /// Makes a segment start at `byte`, unless there are too many or it would gain nothing.
+    fn cut(&mut self, byte: usize, queue: &Arc<QueueState>, stays_home: bool) -> Result<()> {
+        let (index, is_full) = (self.index_at(byte), self.segments.len() >= MOST_SEGMENTS);
+        let Segment { start, history } = &mut self.segments[index];
+        let is_an_end = byte == *start || byte == usize::MAX;
+        if !(is_an_end || is_full || (stays_home && history.is_at_home_on(queue))) {
+            history.leave_home()?;
+            let history = history.clone();
+            self.segments.insert(index + 1, Segment { start: byte, history });
+        }
+        Ok(())
+    }
+
+    /// Joins those neighbours among `indexes` whose histories are alike.
+    fn join(&mut self, indexes: Range<usize>) {
+        for index in indexes.skip(1).rev() {
+            if self.segments[index].history.is_like(&self.segments[index - 1].history) {
+                self.segments.remove(index);
+            }
+        }
     }
 }
 

@@ -1,49 +1,160 @@
-//! The sub-buffers through which kernels see views.
+//! The sub-buffers through which commands see views, kept for the next command.
 
 use std::{
-    collections::VecDeque,
     sync::Arc,
     thread,
     time::{Duration, Instant},
 };
 
-use super::{Allocation, Span};
+use super::Span;
 use crate::{
-    base::{Mutex, Result, ensure, rank, sync::unique_id, sys},
+    base::{Result, flags::DeviceType, format_err, sync::unique_id, sys},
     device::{Device, Quirk},
     driver,
     runtime::{ContextState, Owned, retry_after_freeing},
 };
 
-/// How many sub-buffers an allocation keeps for the next launch.
-const MOST_KEPT: usize = 32;
+/// How many sub-buffers a buffer keeps at first, and at most once its views are seen to recur.
+const FEWEST_KEPT: usize = 32;
+const MOST_KEPT: usize = 4096;
+/// This many cost a command on their buffer less than making them again would, on any driver.
+const HARMLESS: usize = 4;
 const LONGEST_DELAY: Duration = Duration::from_millis(100);
 
-#[derive(Default)]
-pub(crate) struct SubBuffers(Mutex<VecDeque<Arc<SubBuffer>>, { rank::SUB_BUFFERS }>);
+/// A view's offset in its allocation, and its size, in bytes.
+type Place = (usize, usize);
 
 pub(crate) struct SubBuffer {
     pub(crate) object: Owned<sys::_cl_mem>,
     pub(crate) id: u64,
-    range: (usize, usize),
+    pub(super) place: Place,
     /// Where it starts in the root buffer.
     origin: usize,
 }
 
+/// Those of one buffer. They are in its record, so no command on it is enqueued while they change.
+#[derive(Default)]
+pub(super) struct SubBuffers(Option<Box<Kept>>);
+
+#[derive(Default)]
+struct Kept {
+    /// In the order of their places.
+    list: Vec<Arc<SubBuffer>>,
+    /// How many more than [`FEWEST_KEPT`] to keep.
+    extra_room: usize,
+    /// How many have been made.
+    made: usize,
+    /// One that was evicted, and `made` at that time. If it is needed again, there is too little room.
+    sample: Option<(Place, usize)>,
+    /// Only for [`Quirk::SPLITS_COMMANDS_BY_SUB_BUFFER`]: a sub-buffer of the whole buffer. Without
+    /// it that driver makes one for each gap between ours, keeps those for good, and leaks an event
+    /// for each command once only they are left.
+    cover: Option<Arc<SubBuffer>>,
+}
+
 impl SubBuffers {
+    /// Whether commands on the whole buffer must call [`before_use_of_whole`](Self::before_use_of_whole).
+    pub(super) fn slow_down_whole(&self) -> bool {
+        self.0.as_ref().is_some_and(|kept| kept.cover.is_some() && kept.list.len() > HARMLESS)
+    }
+
+    /// Releases the sub-buffers, if the driver would spend time on each of them.
+    ///
+    /// A command on the whole keeps them all in use, so one that follows it at once could never
+    /// release any. So this waits for those in use, for as long as they would cost the driver.
+    pub(super) fn before_use_of_whole(&mut self, context: &ContextState) {
+        const COST_OF_A_PAIR: Duration = Duration::from_nanos(5);
+        let is_wanted = self.slow_down_whole() && context.in_flight.all_work_ends();
+        let Some(kept) = self.0.as_mut().filter(|_| is_wanted) else { return };
+        let start = Instant::now();
+        loop {
+            kept.list.retain(|part| !part.is_unused());
+            // The others belong to recordings, or to commands that are being enqueued.
+            let busy = kept.list.iter().filter(|part| Arc::strong_count(part) == 1).count() as u32;
+            if start.elapsed() >= LONGEST_DELAY.min(COST_OF_A_PAIR * busy * busy) {
+                return;
+            }
+            thread::yield_now();
+        }
+    }
+
     /// Releases all at once, unless the driver needs them and their buffer kept for longer.
-    pub(crate) fn release(&mut self, context: &ContextState) -> Option<DelayedRelease> {
-        let parts = std::mem::take(self.0.get_mut());
-        (!parts.is_empty() && context.has(Quirk::RACES_WITH_SUB_BUFFERS))
-            .then(|| DelayedRelease(parts))
+    pub(super) fn release(&mut self) -> Option<DelayedRelease> {
+        let Kept { mut list, cover, .. } = *self.0.take()?;
+        list.push(cover?);
+        Some(DelayedRelease(list))
+    }
+
+    /// The one that starts last before `span`, or with it, if it has all of it.
+    pub(super) fn around(&self, span: Span<'_>, device: &Device) -> Option<Arc<SubBuffer>> {
+        let list = &self.0.as_ref()?.list;
+        let found = list[..list.partition_point(|part| part.place.0 <= span.offset)].last()?;
+        let has_all = span.offset + span.bytes <= found.place.0 + found.place.1;
+        (has_all && can_start_at(found.origin, device)).then(|| Arc::clone(found))
+    }
+
+    /// The sub-buffer for exactly `span`, unless `device` cannot have one there.
+    pub(super) fn get(
+        &mut self,
+        span: Span<'_>,
+        device: &Device,
+    ) -> Result<Option<Arc<SubBuffer>>> {
+        let (place, context) = ((span.offset, span.bytes), &span.allocation.context);
+        let list = self.0.as_ref().map_or(&[][..], |kept| &kept.list);
+        if let Ok(index) = list.binary_search_by_key(&place, |part| part.place) {
+            return Ok(can_start_at(list[index].origin, device).then(|| Arc::clone(&list[index])));
+        }
+        let Some((root, origin)) = span.in_root(device)? else { return Ok(None) };
+        let kept = self.0.get_or_insert_default();
+        if kept.cover.is_none() && context.has(Quirk::SPLITS_COMMANDS_BY_SUB_BUFFER) {
+            // SAFETY: `root` is a whole buffer of the context, and the reply is a size.
+            kept.cover = Some(unsafe {
+                let bytes = driver::get_mem_object_info(root, sys::CL_MEM_SIZE)?;
+                SubBuffer::create(context, root, 0, (0, bytes))?
+            });
+        }
+        // SAFETY: `root` is a whole buffer of the context, and has the span at `origin`.
+        let made = unsafe { SubBuffer::create(context, root, origin, place) }?;
+        kept.make_room(place, context);
+        kept.list.insert(kept.list.partition_point(|part| part.place < place), Arc::clone(&made));
+        Ok(Some(made))
     }
 }
 
-/// The workaround for [`Quirk::RACES_WITH_SUB_BUFFERS`]. That driver splits a command on a buffer
-/// into commands on its sub-buffers and on the gaps between them, and the latter do not keep the
+impl Kept {
+    /// Evicts for a new sub-buffer at `place`. The room grows only for views that come back, since
+    /// on some drivers each one that is kept makes the next dearer.
+    fn make_room(&mut self, place: Place, context: &ContextState) {
+        self.made += 1;
+        if let Some((evicted, then)) = self.sample {
+            let made_since = self.made - then;
+            if evicted == place {
+                let extra_room = (self.extra_room + 2 * made_since).min(MOST_KEPT - FEWEST_KEPT);
+                (self.extra_room, self.sample) = (extra_room, None);
+            } else if made_since > MOST_KEPT {
+                (self.extra_room, self.sample) = (0, None);
+            }
+        }
+        // Two tries for each new one also shrink a list that has grown too long.
+        for index in [self.made, self.made / 2] {
+            if self.list.len() < FEWEST_KEPT + self.extra_room {
+                return;
+            }
+            let index = index % self.list.len();
+            // That driver must free it now, and not later beside an enqueue on another thread.
+            let frees_now = || context.in_flight.all_work_ends() && self.list[index].is_unused();
+            if self.cover.is_none() || frees_now() {
+                let evicted = self.list.remove(index).place;
+                self.sample.get_or_insert((evicted, self.made));
+            }
+        }
+    }
+}
+
+/// With [`Quirk::SPLITS_COMMANDS_BY_SUB_BUFFER`], some of the driver's own commands do not keep a
 /// buffer alive. These sub-buffers do, so dropping them waits until the driver has released its own
 /// references, which is a moment after the commands have ended.
-pub(crate) struct DelayedRelease(VecDeque<Arc<SubBuffer>>);
+pub(super) struct DelayedRelease(Vec<Arc<SubBuffer>>);
 
 impl Drop for DelayedRelease {
     fn drop(&mut self) {
@@ -58,83 +169,82 @@ impl Drop for DelayedRelease {
 }
 
 impl SubBuffer {
+    /// # Safety
+    /// `root` is a whole buffer of `context`, and has `place.1` bytes from `origin`.
+    unsafe fn create(
+        context: &Arc<ContextState>,
+        root: sys::cl_mem,
+        origin: usize,
+        place: Place,
+    ) -> Result<Arc<Self>> {
+        let region = sys::cl_buffer_region { origin, size: place.1 };
+        let kind = sys::CL_BUFFER_CREATE_TYPE_REGION;
+        // SAFETY: the caller's promises, and the new reference is ours.
+        let object = unsafe {
+            // This may be the first use of `root`, at which some drivers allocate.
+            let create = || driver::create_sub_buffer(root, 0, kind, (&raw const region).cast());
+            Owned::adopt(retry_after_freeing(create)?, context)
+        };
+        Ok(Arc::new(Self { object, id: unique_id(), place, origin }))
+    }
+
     fn references(&self) -> Option<u32> {
         // SAFETY: the sub-buffer is valid, and the reply is a number.
         unsafe { driver::get_mem_object_info(self.object.raw(), sys::CL_MEM_REFERENCE_COUNT) }.ok()
     }
-}
 
-/// Releases the oldest sub-buffers only where that frees them at once, with no enqueue beside it.
-fn evict_unused(kept: &mut VecDeque<Arc<SubBuffer>>, buffer: &Allocation) {
-    let is_unused =
-        |part: &Arc<SubBuffer>| Arc::strong_count(part) == 1 && part.references() == Some(1);
-    let _no_enqueues = buffer.record.lock();
-    // One that is in use goes to the front, so that it cannot keep the others from going.
-    for _ in 0..2 {
-        if kept.len() >= MOST_KEPT
-            && buffer.context.in_flight.all_work_ends()
-            && let Some(oldest) = kept.pop_back().filter(|oldest| !is_unused(oldest))
-        {
-            kept.push_front(oldest);
-        }
+    /// Whether dropping this would free it at once.
+    fn is_unused(self: &Arc<Self>) -> bool {
+        Arc::strong_count(self) == 1 && self.references() == Some(1)
     }
 }
 
 impl Span<'_> {
-    /// The sub-buffer for this part of a buffer, for a kernel on `device`.
+    /// The sub-buffer for this part of a buffer, for a kernel on `device`. After the error
+    /// `Misaligned`, a launch copies the view.
     pub(crate) fn sub_buffer(self, device: &Device) -> Result<Arc<SubBuffer>> {
-        let mut kept = self.allocation.sub_buffers.0.lock();
-        if let Some(found) = kept.iter().find(|kept| kept.range == (self.offset, self.bytes)) {
-            return check_alignment(found.origin, device).map(|()| Arc::clone(found));
-        }
-        let (root, origin) = self.root()?;
-        check_alignment(origin, device)?;
-        let region = sys::cl_buffer_region { origin, size: self.bytes };
-        let kind = sys::CL_BUFFER_CREATE_TYPE_REGION;
-        // SAFETY: `root` is a whole buffer, the region is inside it, and the new reference is ours.
-        let object = unsafe {
-            // This may be the first use of `root`, at which some drivers allocate.
-            let create = || driver::create_sub_buffer(root, 0, kind, (&raw const region).cast());
-            Owned::adopt(retry_after_freeing(create)?, &self.allocation.context)
-        };
-        let range = (self.offset, self.bytes);
-        let made = Arc::new(SubBuffer { object, id: unique_id(), range, origin });
-        if self.allocation.context.has(Quirk::RACES_WITH_SUB_BUFFERS) {
-            evict_unused(&mut kept, self.allocation);
-        } else {
-            kept.truncate(MOST_KEPT - 1);
-        }
-        kept.push_front(Arc::clone(&made));
-        Ok(made)
+        let mut record = self.allocation.record.lock();
+        let found = record.sub_buffers.get(self, device);
+        record.note_sub_buffers();
+        let offset = self.offset;
+        found?.ok_or_else(|| format_err!(Misaligned, "a sub-buffer cannot start at byte {offset}"))
     }
 
     pub(crate) fn can_be_sub_buffer(self, device: &Device) -> Result<bool> {
-        Ok(self.root()?.1.is_multiple_of(device.limits().base_align))
+        Ok(self.in_root(device)?.is_some())
     }
 
-    /// Sub-buffers cannot be nested, and an adopted buffer may be one already.
-    fn root(self) -> Result<(sys::cl_mem, usize)> {
-        let object = self.allocation.object();
+    /// The buffer to make a sub-buffer of and the offset in it, unless `device` cannot have one
+    /// there. Sub-buffers cannot be nested, and an adopted buffer may be one already.
+    fn in_root(self, device: &Device) -> Result<Option<(sys::cl_mem, usize)>> {
+        if loses_writes(&self.allocation.context) {
+            return Ok(None);
+        }
+        let (mut root, mut origin) = (self.allocation.object(), self.offset);
         // SAFETY: the object is valid, and each query gives the type that it is read as.
         unsafe {
             let parent: sys::cl_mem =
-                driver::get_mem_object_info(object, sys::CL_MEM_ASSOCIATED_MEMOBJECT)?;
-            if parent.is_null() {
-                return Ok((object, self.offset));
+                driver::get_mem_object_info(root, sys::CL_MEM_ASSOCIATED_MEMOBJECT)?;
+            if !parent.is_null() {
+                let base: usize = driver::get_mem_object_info(root, sys::CL_MEM_OFFSET)?;
+                (root, origin) = (parent, base.saturating_add(origin));
             }
-            let base: usize = driver::get_mem_object_info(object, sys::CL_MEM_OFFSET)?;
-            Ok((parent, base.saturating_add(self.offset)))
         }
+        Ok(can_start_at(origin, device).then_some((root, origin)))
     }
 }
 
-/// Some drivers accept a misaligned sub-buffer. After this error, a launch copies the view.
-fn check_alignment(origin: usize, device: &Device) -> Result<()> {
-    let alignment = device.limits().base_align;
-    ensure!(
-        origin.is_multiple_of(alignment),
-        Misaligned,
-        "a sub-buffer cannot start at byte {origin}"
-    );
-    Ok(())
+/// Some drivers accept a misaligned sub-buffer.
+fn can_start_at(origin: usize, device: &Device) -> bool {
+    origin.is_multiple_of(device.limits().base_align)
+}
+
+/// Whether sub-buffers would have to move between memories, on a driver that gets that wrong.
+fn loses_writes(context: &ContextState) -> bool {
+    let is_host = |device: &Device| {
+        device.features().kind.contains(DeviceType::CPU) && device.has(Quirk::MAPS_IN_PLACE)
+    };
+    context.devices.len() > 1
+        && context.has(Quirk::MOVES_SUB_BUFFERS_WRONGLY)
+        && !context.devices.iter().all(is_host)
 }

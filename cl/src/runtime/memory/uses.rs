@@ -1,10 +1,10 @@
 //! The memory that a command touches.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use smallvec::SmallVec;
 
-use super::{Allocation, Span, record::Record};
+use super::{Address, Allocation, Span, record::Record};
 use crate::{
     base::{MutexGuard, Result},
     runtime::{EventState, QueueState},
@@ -18,6 +18,8 @@ pub struct MemoryUse<'a> {
     pub(crate) span: Span<'a>,
     pub(crate) writes: bool,
     pub(crate) role: Role,
+    /// The driver sees `span` apart from the rest, so commands on the rest can run beside this one.
+    pub(super) is_part: bool,
 }
 
 /// Who uses the memory, which decides the host views that are in the way. Of two uses of one
@@ -35,7 +37,7 @@ pub(crate) enum Role {
 impl<'a> MemoryUse<'a> {
     #[inline]
     pub(crate) fn new(span: Span<'a>, writes: bool) -> Self {
-        Self { span, writes, role: Role::Transfer }
+        Self { span, writes, role: Role::Transfer, is_part: false }
     }
 
     pub(crate) fn read(span: Span<'a>) -> Self {
@@ -54,6 +56,35 @@ impl<'a> MemoryUse<'a> {
     #[inline]
     pub(crate) fn allocation(&self) -> &'a Arc<Allocation> {
         self.span.allocation
+    }
+
+    /// This use, by a command that is given a sub-buffer of exactly `span`.
+    #[inline]
+    pub(crate) fn of_sub_buffer(self, span: Span<'a>) -> Self {
+        Self { span, is_part: true, ..self }
+    }
+
+    /// This use as its record takes it.
+    fn for_record(self) -> Self {
+        let Span { allocation, bytes, .. } = self.span;
+        match (allocation.in_buffer(), allocation.address) {
+            (Some(span), _) => self.of_sub_buffer(span),
+            // A transfer gets only a pointer to its side on the host.
+            (None, Address::Host(_)) => {
+                Self { is_part: self.role == Role::Transfer && bytes > 0, ..self }
+            }
+            (None, _) => self,
+        }
+    }
+
+    /// The bytes that it is ordered by. The allocation's end counts as `usize::MAX`.
+    pub(super) fn range(&self) -> Range<usize> {
+        let (start, end) = (self.span.offset, self.span.offset + self.span.bytes);
+        match self.is_part {
+            true if end < self.allocation().bytes => start..end,
+            true => start..usize::MAX,
+            false => 0..usize::MAX,
+        }
     }
 }
 
@@ -80,15 +111,17 @@ fn try_from<R>(
     queue: &Arc<QueueState>,
     step: &mut impl FnMut() -> R,
 ) -> Option<R> {
-    let allocation = uses[index].allocation();
-    if allocation.host_visible && uses[index].role != Role::Kernel {
+    let (one, allocation) = (&uses[index], uses[index].allocation());
+    if allocation.host_visible && one.role != Role::Kernel {
         return None;
     }
     let record = allocation.record.try_lock();
     let is_free = match &record {
-        Some(record) => record.needs_no_ordering(queue),
+        Some(record) => record.needs_no_ordering(one, queue),
         // Unless an outer call holds it, another thread does.
-        None => uses[..index].iter().any(|earlier| Arc::ptr_eq(earlier.allocation(), allocation)),
+        None => uses[..index].iter().any(|earlier| {
+            Arc::ptr_eq(earlier.allocation(), allocation) && (earlier.writes || !one.writes)
+        }),
     };
     match is_free {
         true if index + 1 == uses.len() => Some(step()),
@@ -105,30 +138,29 @@ pub(crate) struct LockedRecords<'a> {
 
 struct LockedRecord<'a> {
     record: MutexGuard<'a, Record>,
-    writes: bool,
+    uses: &'a [MemoryUse<'a>],
     /// A view of atomics waits for this step, as for any that is no kernel.
     delays_atomics: bool,
 }
 
 impl<'a> LockedRecords<'a> {
     /// Locks each record once, in the order of addresses, and checks that no view is in the way.
-    pub(crate) fn lock(uses: &mut [MemoryUse<'a>], queue: &QueueState) -> Result<Self> {
+    pub(crate) fn lock(uses: &'a mut [MemoryUse<'_>], queue: &QueueState) -> Result<Self> {
         queue.context().check()?;
+        uses.iter_mut().for_each(|one| *one = one.for_record());
         uses.sort_unstable_by_key(|one| Arc::as_ptr(one.allocation()));
         let mut locked = Self { records: SmallVec::new(), host_will_wait: false };
-        for same in uses.chunk_by(|a, b| Arc::ptr_eq(a.allocation(), b.allocation())) {
-            let allocation = same[0].allocation();
-            let writes = same.iter().any(|one| one.writes);
-            let role = same.iter().fold(Role::Mapping, |role, one| role.max(one.role));
+        for uses in uses.chunk_by(|a, b| Arc::ptr_eq(a.allocation(), b.allocation())) {
+            let allocation = uses[0].allocation();
+            let writes = uses.iter().any(|one| one.writes);
+            let role = uses.iter().fold(Role::Mapping, |role, one| role.max(one.role));
             queue.context().check_member("the memory", &allocation.context)?;
             let record = allocation.record.lock();
             record.marks.check_command(writes, role)?;
             let delays_atomics = role != Role::Kernel && allocation.has_atomics();
             locked.host_will_wait |=
                 delays_atomics || (allocation.host_visible && role == Role::Transfer);
-            // Counted as writes, such steps run one after another, so the latest stands for all.
-            let writes = writes || delays_atomics;
-            locked.records.push(LockedRecord { record, writes, delays_atomics });
+            locked.records.push(LockedRecord { record, uses, delays_atomics });
         }
         Ok(locked)
     }
@@ -139,19 +171,34 @@ impl<'a> LockedRecords<'a> {
         queue: &Arc<QueueState>,
         waits: &mut Vec<Arc<EventState>>,
     ) -> Result<bool> {
+        // Other queues may take the other parts of a buffer, and then read the same inputs too.
+        let expects_others = self.records.iter().any(|LockedRecord { record, uses, .. }| {
+            uses.iter().any(|one| one.is_part && !one.allocation().host_visible)
+                && record.may_be_shared(queue)
+        });
         let mut needs_event = self.host_will_wait;
-        for LockedRecord { record, writes, .. } in &mut self.records {
-            needs_event |= record.prepare(queue, *writes, waits)?;
+        for locked in &mut self.records {
+            for one in locked.uses() {
+                needs_event |= locked.record.prepare(&one, queue, expects_others, waits)?;
+            }
         }
         Ok(needs_event)
     }
 
     pub(crate) fn commit(&mut self, queue: &Arc<QueueState>, event: Option<&Arc<EventState>>) {
-        for LockedRecord { record, writes, delays_atomics } in &mut self.records {
-            record.commit(queue, *writes, event);
-            if *delays_atomics {
-                record.last_transfer = event.cloned();
+        for locked in &mut self.records {
+            locked.uses().for_each(|one| locked.record.commit(&one, queue, event));
+            if locked.delays_atomics {
+                locked.record.last_transfer = event.cloned();
             }
         }
+    }
+}
+
+impl<'a> LockedRecord<'a> {
+    /// Counted as writes, the steps that delay atomics run in turn, so the latest stands for all.
+    fn uses(&self) -> impl Iterator<Item = MemoryUse<'a>> + use<'a> {
+        let delays_atomics = self.delays_atomics;
+        self.uses.iter().map(move |one| MemoryUse { writes: one.writes || delays_atomics, ..*one })
     }
 }

@@ -43,6 +43,10 @@ impl<'a> Submission<'a> {
         self.waits.push(event);
     }
 
+    pub(crate) fn has_waits(&self) -> bool {
+        !self.waits.is_empty()
+    }
+
     /// Makes every later step create an event.
     pub(crate) fn keep_event(&mut self) {
         self.wants_event = true;

@@ -9,6 +9,7 @@ mod getter;
 pub mod idle;
 mod job;
 mod launch;
+mod ordering;
 mod pinned;
 pub mod start;
 mod temporary;
@@ -38,6 +39,7 @@ pub fn run(sides: &Sides, runner: &mut Runner) {
         pinned::rows,
         cliffs::rows,
         transfer_cliffs::rows,
+        ordering::rows,
         job::rows,
         compute::rows,
         start::rows,

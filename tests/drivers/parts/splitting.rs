@@ -1,12 +1,9 @@
-//! Cutting a buffer into parts, and working on them side by side.
+//! Where a buffer is cut.
 
 use cl::{ErrorKind, prelude::*};
 use cl_tests::{assert_error, queue, rng};
 
-/// The alignment of a sub-buffer, in bytes.
-fn alignment(queue: &Queue) -> cl::Result<usize> {
-    Ok(queue.device().mem_base_addr_align()? as usize / 8)
-}
+use super::alignment;
 
 #[test]
 fn parts_are_aligned_cover_the_buffer_and_follow_their_weights() -> cl::Result<()> {

@@ -1,0 +1,160 @@
+//! The outstanding uses of one range of bytes.
+
+use std::sync::Arc;
+
+use crate::{
+    base::Result,
+    runtime::{EventState, QueueState, Work},
+};
+
+/// Past this many, finished reads are dropped and the others are merged.
+const MOST_READS: usize = 16;
+
+#[derive(Clone, Default)]
+pub(super) struct History {
+    /// The last write, or a later command of the same queue.
+    write: Option<Arc<EventState>>,
+    /// The reads since.
+    reads: Vec<Arc<EventState>>,
+    /// The in-order queue that has the range to itself, and so orders its uses without events.
+    home: Option<Arc<QueueState>>,
+    /// What `home` has done with the range after `write` and `reads`.
+    without_events: Uses,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Uses {
+    #[default]
+    None,
+    Reads,
+    /// Perhaps reads too.
+    Writes,
+}
+
+impl History {
+    pub(super) fn is_at_home_on(&self, queue: &Arc<QueueState>) -> bool {
+        self.home.as_ref().is_some_and(|home| Arc::ptr_eq(home, queue))
+    }
+
+    /// From now on, commands on `queue` need no events. It is in-order, and has the latest use.
+    pub(super) fn settle_on(&mut self, queue: &Arc<QueueState>) {
+        if !self.is_at_home_on(queue) {
+            self.home = Some(Arc::clone(queue));
+        }
+    }
+
+    /// From now on, every command keeps an event. The end of the home queue stands for the earlier.
+    pub(super) fn leave_home(&mut self) -> Result<()> {
+        if let Some(home) = self.home_to_wait_for(true) {
+            let end = home.end()?;
+            self.note_end_of_home(end);
+        }
+        self.home = None;
+        Ok(())
+    }
+
+    /// The queue on which a read or write without an event would leave this history as it is.
+    pub(super) fn unchanged_on(&self, writes: bool) -> Option<&Arc<QueueState>> {
+        self.home_to_wait_for(!writes)
+    }
+
+    /// Adds the events that a read or write on `queue` must wait for. The range has no other home.
+    pub(super) fn add_waits(
+        &mut self,
+        queue: &Arc<QueueState>,
+        writes: bool,
+        waits: &mut Vec<Arc<EventState>>,
+    ) -> Result<()> {
+        if !writes && self.reads.len() >= MOST_READS {
+            self.shorten_reads(queue)?;
+        }
+        for event in self.conflicts(writes) {
+            if !event.precedes(queue) && !waits.iter().any(|other| Arc::ptr_eq(other, event)) {
+                waits.push(event.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn shorten_reads(&mut self, queue: &Arc<QueueState>) -> Result<()> {
+        // Each in-order queue has at most one read here, so a known one adds none.
+        if !self.reads.iter().any(|read| read.precedes(queue)) {
+            self.reads.retain(|read| !read.try_prove().unwrap_or(false));
+        }
+        // On an in-order queue the marker would hold up the commands behind it.
+        if !queue.in_order && self.reads.len() >= MOST_READS / 2 {
+            self.reads = vec![queue.marker(&self.reads)?];
+        }
+        Ok(())
+    }
+
+    /// Notes a command that waits for what [`add_waits`](Self::add_waits) gave. It has an event
+    /// unless `queue` is the range's home.
+    pub(super) fn note_use(
+        &mut self,
+        queue: &Arc<QueueState>,
+        writes: bool,
+        event: Option<&Arc<EventState>>,
+    ) {
+        self.reads.retain(|read| !writes && !read.precedes(queue));
+        if writes {
+            self.write = None;
+        }
+        let this_use = if writes { Uses::Writes } else { Uses::Reads };
+        self.without_events = self.without_events.max(this_use);
+        if event.is_some() {
+            self.note_end_of_home(event.cloned());
+        }
+    }
+
+    /// Lets `end` stand for the uses that have no events. `None` says that they are proven.
+    fn note_end_of_home(&mut self, end: Option<Arc<EventState>>) {
+        match std::mem::take(&mut self.without_events) {
+            Uses::Writes => self.write = end,
+            _ => self.reads.extend(end),
+        }
+    }
+
+    /// Adds what must end before the host may read the range, or write or free it.
+    pub(super) fn add_work(&mut self, writes: bool, work: &mut Work) {
+        self.conflicts(writes).for_each(|event| work.add(event));
+        if let Some(end) = self.home_to_wait_for(writes).and_then(|home| work.add_queue(home)) {
+            self.note_end_of_home(Some(end));
+        }
+    }
+
+    /// Whether every use has ended or is on `queue`.
+    pub(super) fn is_pending_only_on(&self, queue: &Arc<QueueState>) -> bool {
+        let is_no_obstacle =
+            |event: &Arc<EventState>| event.is_on(queue) || event.try_prove().unwrap_or(false);
+        self.home_to_wait_for(true).is_none_or(|home| Arc::ptr_eq(home, queue))
+            && self.conflicts(true).all(is_no_obstacle)
+    }
+
+    pub(super) fn involves(&self, queue: &Arc<QueueState>) -> bool {
+        self.is_at_home_on(queue) || self.write.iter().chain(&self.reads).any(|it| it.is_on(queue))
+    }
+
+    /// Whether any later command would be ordered alike by both.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let same_conflicts = |writes| {
+            self.conflicts(writes).map(Arc::as_ptr).eq(other.conflicts(writes).map(Arc::as_ptr))
+        };
+        self.without_events == other.without_events
+            && self.home.as_ref().map(Arc::as_ptr) == other.home.as_ref().map(Arc::as_ptr)
+            && same_conflicts(false)
+            && same_conflicts(true)
+    }
+
+    /// The home queue, if a new read or write comes after uses there that have no events.
+    fn home_to_wait_for(&self, writes: bool) -> Option<&Arc<QueueState>> {
+        let least = if writes { Uses::Reads } else { Uses::Writes };
+        self.home.as_ref().filter(|_| self.without_events >= least)
+    }
+
+    /// The unproven events that a new read or write comes after.
+    fn conflicts(&self, writes: bool) -> impl Iterator<Item = &Arc<EventState>> {
+        let reads = if writes { &self.reads[..] } else { &[] };
+        self.write.iter().chain(reads).filter(|event| !event.is_proven())
+    }
+}
