@@ -40,13 +40,23 @@ pub struct Token<'a> {
 /// The tokens of `text`, which may be any bytes.
 #[must_use]
 pub fn tokens(text: &[u8]) -> Tokens<'_> {
-    Tokens { text, at: 0, place: Place::LineStart, follows_space: false, needs_respelling: false }
+    let utf8 = str::from_utf8(text).unwrap_or_default();
+    Tokens {
+        text,
+        utf8,
+        at: 0,
+        place: Place::LineStart,
+        follows_space: false,
+        needs_respelling: false,
+    }
 }
 
 /// The iterator that [`tokens`] gives.
 #[derive(Clone, Debug)]
 pub struct Tokens<'a> {
     text: &'a [u8],
+    /// The same text if it is all UTF-8, so that no token has to be checked. Else it is empty.
+    utf8: &'a str,
     at: usize,
     place: Place,
     follows_space: bool,
@@ -75,10 +85,13 @@ impl<'a> Iterator for Tokens<'a> {
     type Item = Token<'a>;
 
     fn next(&mut self) -> Option<Token<'a>> {
+        let previous_end = self.at;
+        self.skip_plain(|byte| byte == b' ');
         while let Some(end) = self.end_of_space() {
-            (self.at, self.follows_space) = (end, true);
+            self.at = end;
         }
         let start = self.at;
+        self.follows_space |= start > previous_end;
         self.needs_respelling = false;
         let kind = self.read_token()?;
         let text = match self.spelling(start) {
@@ -109,6 +122,7 @@ impl<'a> Tokens<'a> {
         Some(match self.advance()? {
             b'\n' => TokenKind::Newline,
             b'/' if self.advance_if(b'/') => {
+                self.skip_plain(|_| true);
                 while self.advance_in_line().is_some() {}
                 TokenKind::Comment
             }
@@ -132,6 +146,7 @@ impl<'a> Tokens<'a> {
             b'0'..=b'9' => self.read_number(),
             b'.' if matches!(self.peek(), Some((b'0'..=b'9', _))) => self.read_number(),
             byte if is_in_word(byte) => {
+                self.skip_plain(is_in_word);
                 while self.advance_in_word().is_some() {}
                 TokenKind::Identifier
             }
@@ -168,7 +183,8 @@ impl<'a> Tokens<'a> {
 
     fn spelling(&self, start: usize) -> Cow<'a, str> {
         if !self.needs_respelling {
-            return String::from_utf8_lossy(&self.text[start..self.at]);
+            let lossy = || String::from_utf8_lossy(&self.text[start..self.at]);
+            return self.utf8.get(start..self.at).map_or_else(lossy, Cow::Borrowed);
         }
         let (mut again, mut bytes) = (tokens(&self.text[start..self.at]), vec![]);
         while let Some(byte) = again.advance() {
@@ -179,7 +195,16 @@ impl<'a> Tokens<'a> {
 
     /// The next character and where it ends, with trigraphs replaced, continued lines joined, and
     /// `\n` for every kind of line end.
+    #[inline]
     fn peek(&self) -> Option<(u8, usize)> {
+        match *self.text.get(self.at)? {
+            b'\\' | b'?' | b'\r' => self.peek_respelled(),
+            byte => Some((byte, self.at + 1)),
+        }
+    }
+
+    #[cold]
+    fn peek_respelled(&self) -> Option<(u8, usize)> {
         let mut at = self.at;
         loop {
             let (byte, end) = self.unjoined_character(at)?;
@@ -227,6 +252,15 @@ impl<'a> Tokens<'a> {
                 is_space.then_some(end - 1 + character.len_utf8())
             }
             _ => None,
+        }
+    }
+
+    /// A shortcut over the characters that are `wanted`, up to any that may stand for another.
+    fn skip_plain(&mut self, wanted: impl Fn(u8) -> bool) {
+        while let Some(&byte @ (b' '..=b'>' | b'@'..=b'[' | b']'..=b'~')) = self.text.get(self.at)
+            && wanted(byte)
+        {
+            self.at += 1;
         }
     }
 
