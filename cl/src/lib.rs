@@ -110,9 +110,9 @@ pub use self::{
     objects::{
         Arg, ArgList, Binary, Buffer, BufferBuilder, CommandBuffer, Context, ContextBuilder,
         DeviceQueue, DeviceSlice, DeviceSliceMut, Event, EventFuture, Image, Kernel, KernelArg,
-        KernelArgs, Linkable, Local, MemObject, Null, Nullable, Pending, Pinned, Pipe, Profile,
-        Program, ProgramBuilder, Queue, QueueBuilder, QueueHint, Rect, Sampler, Semaphore,
-        UserEvent, View, ViewMut, image, memory, svm, usm,
+        KernelArgs, Linkable, Local, MemObject, Null, Pending, Pinned, Pipe, Profile, Program,
+        ProgramBuilder, Queue, QueueBuilder, QueueHint, Rect, Sampler, Semaphore, UserEvent, View,
+        ViewMut, image, memory, svm, usm,
     },
     replay::{Recording, Stream, StreamFuture},
     runtime::{HostAccess, KernelAccess, MemoryUse},

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, thread};
 
-use cl::{ErrorKind, KernelAccess, Nullable, prelude::*, types::Int3};
+use cl::{ArgList, ErrorKind, KernelAccess, KernelArgs, prelude::*, types::Int3};
 use cl_tests::{Driver, assert_error, queue, require};
 
 const SOURCE: &str = "
@@ -154,9 +154,20 @@ fn references_and_options_serve_as_memory() -> cl::Result<()> {
     let borrowed = &mut queue.duplicate(&shared)?;
     for (second, expected) in [(Some(&*shared), 6), (None, 3)] {
         // SAFETY: one work-item, for one element of each.
-        unsafe { queue.launch(&sum, 1, (&borrowed, Nullable(second), &mut out))? };
+        unsafe { queue.launch(&sum, 1, (&borrowed, second, &mut out))? };
         assert_eq!(queue.read_element(&out, 0)?, expected);
     }
+    fn run<F>(queue: &Queue, sum: &Kernel, args: impl KernelArgs<F>) -> cl::Result<()> {
+        // SAFETY: as above.
+        unsafe { queue.enqueue(cmd::task(sum, args))? }.wait()
+    }
+    run(&queue, &sum, (&shared, Some(&shared), Some(&mut out)))?;
+    assert_eq!(queue.read_element(&out, 0)?, 6);
+    let mut list = ArgList::new();
+    list.push(&shared).push(None::<&Buffer<i32>>).push(&mut out);
+    run(&queue, &sum, list)?;
+    assert_eq!(queue.read_element(&out, 0)?, 3);
+    assert_error(run(&queue, &sum, &shared), ErrorKind::Argument, &["3 arguments, but got 1"]);
     assert_eq!((queue.download(&borrowed)?, queue.download(&shared)?), (vec![3], vec![3]));
     Ok(())
 }

@@ -66,17 +66,24 @@ pub(super) fn methods(kernel: &Kernel, index: usize, names: &Names) -> String {
     let mut taken = vec![];
     let mut passed = parameter_names(kernel, &mut taken);
     let [queue, range, then] = ["queue", "range", "then"].map(|name| unique(name, &mut taken));
-    let (mut declared, mut erased) = (String::new(), String::new());
+    let (mut declared, mut erased, mut forms) = (String::new(), String::new(), String::new());
+    let mut tuple_form = "";
     let args = if let Some(parameters) = &kernel.parameters {
-        for (name, parameter) in passed.iter().zip(parameters) {
-            let (rust_type, conversion) = rust_type(&parameter.kind);
+        for (at, (name, parameter)) in passed.iter().zip(parameters).enumerate() {
+            let form = format!("_F{at}");
+            let (rust_type, conversion) = rust_type(&parameter.kind, &form);
+            if parameter.kind == Kind::Unknown {
+                _ = write!(forms, "{form},");
+            }
             _ = write!(declared, "{name}: {rust_type},");
             _ = write!(erased, "::cl::{conversion}::as_arg(&{name}),");
         }
         format!("::cl::__macros::arguments(move |{then}| {then}(&[{erased}]))")
     } else {
         passed.push("args".into());
-        declared += "args: impl ::cl::KernelArgs";
+        declared += "args: impl ::cl::KernelArgs<_F>";
+        forms += "_F";
+        tuple_form = "_F";
         "args".into()
     };
 
@@ -100,7 +107,7 @@ pub(super) fn methods(kernel: &Kernel, index: usize, names: &Names) -> String {
     format!(
         "#[doc = {launch_docs:?}]
         #[inline]
-        pub unsafe fn {launch}(
+        pub unsafe fn {launch}<{forms}>(
             &self, {queue}: &::cl::Queue, {range}: impl ::cl::IntoNdRange, {declared}
         ) -> ::cl::Result<()> {{
             {queue}.submit(unsafe {{ self.{command}({range}, {passed}) }}?)
@@ -108,9 +115,9 @@ pub(super) fn methods(kernel: &Kernel, index: usize, names: &Names) -> String {
 
         #[doc = {command_docs:?}]
         #[inline]
-        pub unsafe fn {command}(
+        pub unsafe fn {command}<{forms}>(
             &self, {range}: impl ::cl::IntoNdRange, {declared}
-        ) -> ::cl::Result<::cl::cmd::Launch<'_, impl ::cl::KernelArgs>> {{
+        ) -> ::cl::Result<::cl::cmd::Launch<'_, impl ::cl::KernelArgs<{tuple_form}>, {tuple_form}>> {{
             ::cl::Result::Ok(unsafe {{ ::cl::cmd::launch(self.{getter}()?, {range}, {args}) }})
         }}
 
@@ -123,7 +130,7 @@ pub(super) fn methods(kernel: &Kernel, index: usize, names: &Names) -> String {
 }
 
 /// The type of the method's parameter, and the trait that makes an `Arg` of it.
-fn rust_type(kind: &Kind) -> (String, &'static str) {
+fn rust_type(kind: &Kind, form: &str) -> (String, &'static str) {
     let bounded = |name, element: &Option<Element>| {
         let element = element.as_ref().map_or("::cl::parameter::Unknown".into(), rust_element);
         (format!("impl ::cl::{name}<{element}>"), name)
@@ -137,7 +144,7 @@ fn rust_type(kind: &Kind) -> (String, &'static str) {
         Kind::ReadImage => "&::cl::Image<impl ::core::marker::Sized>",
         Kind::WriteImage => "&mut ::cl::Image<impl ::core::marker::Sized>",
         Kind::Sampler => "&::cl::Sampler",
-        Kind::Unknown => "impl ::cl::KernelArg",
+        Kind::Unknown => &format!("impl ::cl::KernelArg<{form}>"),
     };
     (plain.into(), "KernelArg")
 }

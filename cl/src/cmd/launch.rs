@@ -1,5 +1,7 @@
 //! Running a kernel.
 
+use std::marker::PhantomData;
+
 use super::{
     Recordable, Sink,
     copy::{copy_parts, copy_step},
@@ -7,17 +9,18 @@ use super::{
 use crate::{
     base::{Error, ErrorKind, IntoNdRange, NdRange, Result, bail},
     driver::Raw,
-    objects::{Arg, Kernel, KernelArgs, LaunchResources, Queue, Temporary},
+    objects::{Arg, Forms, Kernel, KernelArgs, LaunchResources, Queue, Temporary},
     runtime::{Label, MemoryUse, Role, Step},
 };
 
 /// The command that [`launch`] and [`task`] make.
 #[must_use = "a command does nothing until it is enqueued"]
 #[derive(Debug)]
-pub struct Launch<'a, A> {
+pub struct Launch<'a, A, F = Forms> {
     kernel: &'a Kernel,
     range: NdRange,
     args: A,
+    form: PhantomData<fn() -> F>,
     options: LaunchOptions<'a>,
 }
 
@@ -47,12 +50,18 @@ struct LaunchOptions<'a> {
 /// # Safety
 /// As for [`Queue::launch`], each time that the command runs.
 #[inline]
-pub unsafe fn launch<A: KernelArgs>(
+pub unsafe fn launch<A: KernelArgs<F>, F>(
     kernel: &Kernel,
     range: impl IntoNdRange,
     args: A,
-) -> Launch<'_, A> {
-    Launch { kernel, range: range.into(), args, options: LaunchOptions::default() }
+) -> Launch<'_, A, F> {
+    Launch {
+        kernel,
+        range: range.into(),
+        args,
+        form: PhantomData,
+        options: LaunchOptions::default(),
+    }
 }
 
 /// Runs `kernel` as one work-item.
@@ -60,12 +69,12 @@ pub unsafe fn launch<A: KernelArgs>(
 /// # Safety
 /// As for [`Queue::launch`], each time that the command runs.
 #[doc(alias = "clEnqueueTask")]
-pub unsafe fn task<A: KernelArgs>(kernel: &Kernel, args: A) -> Launch<'_, A> {
+pub unsafe fn task<A: KernelArgs<F>, F>(kernel: &Kernel, args: A) -> Launch<'_, A, F> {
     // SAFETY: the caller's promises.
     unsafe { launch(kernel, NdRange::new(1).local(1), args) }
 }
 
-impl<'a, A> Launch<'a, A> {
+impl<'a, A, F> Launch<'a, A, F> {
     /// Lists memory that the kernel reaches through a pointer stored in other memory: `&` if it only
     /// reads there, else `&mut`. It is ordered and checked like an argument.
     #[doc(alias = "clSetKernelExecInfo")]
@@ -83,10 +92,10 @@ impl<'a, A> Launch<'a, A> {
     }
 }
 
-impl<A: KernelArgs> Recordable for Launch<'_, A> {
+impl<A: KernelArgs<F>, F> Recordable for Launch<'_, A, F> {
     #[inline]
     fn lower(mut self, sink: &mut Sink<'_, '_>) -> Result<()> {
-        let Self { kernel, range, args, options } = &mut self;
+        let Self { kernel, range, args, options, .. } = &mut self;
         args.with_args(|args| check_and_launch(sink, kernel, range, args, options, &[]))
     }
 }
@@ -232,11 +241,11 @@ impl Queue {
     #[doc(alias = "clEnqueueNDRangeKernel")]
     #[doc(alias = "clSetKernelArg")]
     #[inline]
-    pub unsafe fn launch(
+    pub unsafe fn launch<F>(
         &self,
         kernel: &Kernel,
         range: impl IntoNdRange,
-        args: impl KernelArgs,
+        args: impl KernelArgs<F>,
     ) -> Result<()> {
         // SAFETY: the caller's promises.
         self.submit(unsafe { launch(kernel, range, args) })

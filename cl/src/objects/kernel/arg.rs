@@ -21,13 +21,18 @@ use crate::{
 /// | Parameter | Argument |
 /// |---|---|
 /// | a number, vector or struct | the value: any [`Pod`] type |
-/// | `global const T*`, `constant T*` | `&` to a buffer, SVM or USM; a [`View`]; [`Null`], [`Nullable`] |
+/// | `global const T*`, `constant T*` | `&` to a buffer, SVM or USM, or to an `Arc` of one; a [`View`] |
 /// | `global T*` that is written | `&mut` to a buffer, SVM or USM; a [`ViewMut`] |
+/// | a pointer that may be null | [`Null`], or an `Option` of the above |
 /// | `local T*` | [`Local`] |
 /// | an image or a pipe | `&` or `&mut` to it |
 /// | `sampler_t`, `queue_t` | `&` to a sampler or a [`DeviceQueue`](crate::DeviceQueue) |
 ///
-/// For an `Arc` of memory, or a generic [`DeviceSlice`], pass `memory.as_view()`.
+/// For a generic [`DeviceSlice`], pass `memory.as_view()`, or `as_view_mut()`.
+///
+/// `Form` is inferred. It only keeps the impls for `Option` and `Arc` apart from the one for every
+/// `Pod` type. To take those two in a function of your own, give it a parameter `F`, and ask for
+/// `impl KernelArg<F>` or `impl KernelArgs<F>`.
 ///
 /// A view of SVM or USM must start where its parameter's type may: for a `float4*`, at a multiple
 /// of 16 bytes.
@@ -49,9 +54,9 @@ use crate::{
     label = "not a kernel argument",
     note = "a kernel takes numbers, vectors and `Pod` structs by value, and device memory by `&` or `&mut`",
     note = "host data has to be uploaded first, and a `bool` passed as an integer",
-    note = "for an `Arc` of memory or a generic `DeviceSlice` pass `.as_view()`, and for an `Option`, `cl::Nullable(option)`"
+    note = "for a generic `DeviceSlice` pass `.as_view()` or `.as_view_mut()`"
 )]
-pub trait KernelArg {
+pub trait KernelArg<Form = ()> {
     /// The argument, as a launch checks and sets it.
     fn as_arg(&self) -> Arg<'_>;
 }
@@ -214,10 +219,6 @@ impl fmt::Display for Element {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Null;
 
-/// An `Option` of memory as an argument, in which `None` is a null pointer: `Nullable(bias.as_ref())`.
-#[derive(Clone, Copy, Debug)]
-pub struct Nullable<A>(pub Option<A>);
-
 /// Memory for a `local T*` parameter, which each work-group gets afresh.
 ///
 /// ```
@@ -248,9 +249,18 @@ impl KernelArg for Null {
     }
 }
 
-impl<A: KernelArg> KernelArg for Nullable<A> {
+/// `None` is a null pointer.
+impl<A: KernelArg<F>, F> KernelArg<Option<F>> for Option<A> {
+    #[inline]
     fn as_arg(&self) -> Arg<'_> {
-        self.0.as_ref().map_or(Arg(Value::Null), A::as_arg)
+        self.as_ref().map_or(Arg(Value::Null), A::as_arg)
+    }
+}
+
+impl<S: DeviceSlice> KernelArg<Arc<()>> for &Arc<S> {
+    #[inline]
+    fn as_arg(&self) -> Arg<'_> {
+        Arg::reading::<S>(self)
     }
 }
 
@@ -289,7 +299,7 @@ impl<T: 'static> KernelArg for ViewMut<'_, T> {
 }
 
 /// Makes `&` and `&mut` to a [`DeviceSliceMut`] kernel arguments, and a `&mut` or an `Arc` of it a
-/// [`DeviceSlice`]. Blanket impls would overlap the one for `Pod`, and hide wrappers' own methods.
+/// [`DeviceSlice`]. Blanket impls would overlap those of users' wrappers, and hide their methods.
 macro_rules! memory_args {
     (@slice $pointer:ty) => {
         impl<T: Copy + 'static> $crate::objects::DeviceSlice for $pointer {

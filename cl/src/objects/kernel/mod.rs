@@ -28,12 +28,12 @@ use std::{
 };
 
 pub use self::{
-    arg::{Arg, KernelArg, Local, Null, Nullable},
+    arg::{Arg, KernelArg, Local, Null},
     args::{ArgList, KernelArgs},
 };
 pub(crate) use self::{
     arg::{Element, memory_args},
-    args::lone_args,
+    args::{Forms, lone_args},
     binding::LaunchResources,
     cache::KernelCache,
     opaque::Opaque,

@@ -15,11 +15,11 @@ impl Kernel {
     /// divides the global size.
     #[doc(alias = "clGetKernelSuggestedLocalWorkSize")]
     #[doc(alias = "clGetKernelSuggestedLocalWorkSizeKHR")]
-    pub fn suggest_local_size(
+    pub fn suggest_local_size<F>(
         &self,
         queue: &Queue,
         range: impl IntoNdRange,
-        args: impl KernelArgs,
+        args: impl KernelArgs<F>,
     ) -> Result<NdRange> {
         let (mut range, device) = (range.into().with_local(&[]), queue.device());
         // A driver crashes on the wrong kind of argument, and no `unsafe` vouches for these.
