@@ -130,6 +130,9 @@ fn notes(row: &Row, comparison: &Comparison<'_>, c: Option<&Series>) -> Vec<Stri
     if let Some(bytes) = row.bytes.filter(|&bytes| bytes >= MIB) {
         notes.push(format!("{:.1} GB/s", bytes as f64 / comparison.ours.seconds() / 1e9));
     }
+    if let Some(c) = comparison.c_with_proof {
+        notes.push(format!("{:.2}x C with proof", comparison.ours.seconds() / c));
+    }
     if row.shows_cpu {
         notes.push(format!("CPU {:.0}%", comparison.cpu_share() * 100.0));
         notes.extend(c.map(|c| format!("C's {:.0}%", c.median(|s| s.cpu_share) * 100.0)));

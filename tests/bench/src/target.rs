@@ -34,6 +34,8 @@ pub struct Comparison<'a> {
     pub peer: Option<f64>,
     rust: Option<f64>,
     pub plain: Option<f64>,
+    /// C's time, if it also proves what `cl` does.
+    pub c_with_proof: Option<f64>,
 }
 
 impl<'a> Comparison<'a> {
@@ -43,12 +45,14 @@ impl<'a> Comparison<'a> {
         let peers = ["opencl3", "ocl", "Boost.Compute", "PyOpenCL"];
         let peer = peers.into_iter().filter_map(seconds).reduce(f64::min);
         let (c, rust, plain) = (seconds("C"), seconds("Rust"), seconds("plain"));
+        let c_with_proof = seconds("C with proof");
         series.iter().filter(|one| one.name.starts_with("cl")).map(move |ours| Self {
             ours,
             c,
             peer,
             rust,
             plain,
+            c_with_proof,
         })
     }
 

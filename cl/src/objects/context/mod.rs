@@ -74,14 +74,14 @@ impl Context {
         self.0.in_flight.sweep();
     }
 
-    /// Sets how many bytes of dropped buffers are kept for reuse. Zero turns the pool off.
+    /// Sets how many bytes of dropped buffers and images are kept for reuse. Zero turns the pool off.
     ///
     /// The default is an eighth of a discrete device's memory, and a sixteenth of any other's.
     pub fn set_pool_limit(&self, bytes: usize) {
         self.0.pool.set_limit(bytes);
     }
 
-    /// How many bytes of dropped buffers are kept for reuse now.
+    /// How many bytes of dropped buffers and images are kept for reuse now.
     #[must_use]
     pub fn pooled_bytes(&self) -> usize {
         self.0.pool.pooled_bytes()

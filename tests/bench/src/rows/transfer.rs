@@ -7,9 +7,9 @@ use anyhow::Result;
 use crate::{
     clock::Clock,
     data::{self, GIB, KIB, MIB, size_name},
-    measure::Work,
+    measure::{Contender, Work},
     runner::{Row, Runner},
-    sides::{Side, Sides, contenders},
+    sides::{Direct, Side, Sides, contenders},
     target::Target,
 };
 
@@ -31,7 +31,14 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
         let bytes = LazyCell::new(|| data::bytes(size));
         let target = RefCell::new(vec![0; size]);
         runner.row(with_slice("write"), || Ok(contenders!(sides, writes(&bytes))));
-        runner.row(with_slice("read"), || Ok(contenders!(sides, reads(&bytes, &target))));
+        runner.row(with_slice("read"), || {
+            let mut all = contenders!(sides, reads(&bytes, &target));
+            if size < MIB {
+                let work = reads_by(&sides.c, Direct::read_with_proof, &bytes, &target)?;
+                all.push(Contender::new("C with proof", work));
+            }
+            Ok(all)
+        });
         drop(target);
         if [64, MIB, 10_000_019, 256 * MIB].contains(&size) {
             let applies = is_featured && (sides.is_nvidia || sides.is_cpu);
@@ -57,12 +64,21 @@ fn writes<S: Side>(side: &S, bytes: &[u8]) -> Result<impl Work> {
 
 /// All sides read into the same memory.
 fn reads<S: Side>(side: &S, bytes: &[u8], target: &RefCell<Vec<u8>>) -> Result<impl Work> {
+    reads_by(side, |side, from, to| side.read(from, 0, to), bytes, target)
+}
+
+fn reads_by<S: Side>(
+    side: &S,
+    read: impl Fn(&S, &S::Buffer<u8>, &mut [u8]) -> Result<()>,
+    bytes: &[u8],
+    target: &RefCell<Vec<u8>>,
+) -> Result<impl Work> {
     let buffer = side.upload(bytes)?;
     side.finish()?;
     Ok(move |clock: &mut Clock| {
         let mut target = target.borrow_mut();
         data::erase(clock, &mut target);
-        clock.time(|_| side.read(&buffer, 0, &mut target))?;
+        clock.time(|_| read(side, &buffer, &mut target))?;
         data::check_equal(clock, &target, bytes)
     })
 }

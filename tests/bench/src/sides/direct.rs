@@ -374,3 +374,42 @@ impl Side for Direct {
         Ok(body(unsafe { &mut *pinned.elements }))
     }
 }
+
+/// Calls that prove what those of `cl` do.
+impl Direct {
+    /// Also checks that the driver wrote a reply of the expected size.
+    #[inline]
+    pub fn compute_units_with_proof(&self) -> Result<u32> {
+        let (mut units, mut size) = (0u32, 4);
+        let (name, reply) = (CL_DEVICE_MAX_COMPUTE_UNITS, (&raw mut units).cast());
+        // SAFETY: the reply has four bytes.
+        unsafe { call!(self.core, clGetDeviceInfo(self.device, name, 4, reply, &raw mut size)) };
+        ensure!(size == 4, "a reply of {size} bytes");
+        Ok(units)
+    }
+
+    /// Also waits on the read's event, since a blocking read reports success for one that failed.
+    pub fn read_with_proof(&self, from: &Owned<cl_mem>, to: &mut [u8]) -> Result<()> {
+        let (size, to) = (to.len(), to.as_mut_ptr().cast());
+        let (queue, mut event) = (self.queue.0, Owned(null_mut(), self.core.clReleaseEvent));
+        // SAFETY: the read blocks, and its event is ours.
+        unsafe {
+            call!(
+                self.core,
+                clEnqueueReadBuffer(
+                    queue,
+                    from.0,
+                    CL_TRUE,
+                    0,
+                    size,
+                    to,
+                    0,
+                    null(),
+                    &raw mut event.0
+                )
+            );
+            call!(self.core, clWaitForEvents(1, &event.0));
+        }
+        Ok(())
+    }
+}
