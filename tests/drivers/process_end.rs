@@ -49,13 +49,26 @@ fn while_another_thread_launches() {
 
 #[test]
 fn while_our_thread_copies_for_a_transfer() {
-    exits(|| {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> i32;
+    }
+    // An exit that gives up on the work skips this.
+    extern "C" fn older_handler() {
+        _ = std::io::Write::write_all(&mut std::io::stderr(), b"older handler");
+    }
+    let output = exits(|| {
+        atexit(older_handler);
         let queue = queue();
         let buffer = queue.zeros::<u8>(32 << 20)?;
-        let readings = [(); 3].map(|()| queue.enqueue(cmd::download(&buffer)));
+        let readings = [(); 3].map(|()| queue.enqueue(cmd::download(&buffer)).unwrap());
+        let first = readings[0].event().clone();
         std::mem::forget((readings, buffer, queue));
+        if Driver::current() != Driver::Oclgrind {
+            thread::spawn(move || first.wait());
+        }
         Ok(())
     });
+    assert!(output.is_empty() || output.contains("older handler"), "{output}");
 }
 
 #[test]

@@ -1,6 +1,10 @@
 //! Staged transfers. Only a discrete device gets them, so the driver poses as one.
 
-use std::{sync::mpsc, thread, time::Duration};
+use std::{
+    sync::mpsc,
+    thread,
+    time::{Duration, Instant},
+};
 
 use cl::{ErrorKind, image::ImageShape, prelude::*, sys};
 use cl_tests::{
@@ -217,7 +221,11 @@ fn an_upload_goes_by_another_queue_while_its_own_is_busy() {
     require!(Driver::current() != Driver::Oclgrind, "its flush runs the queue");
     on_discrete(|shim, queue| {
         queue.context().set_pool_limit(1 << 30);
-        let (result, calls) = shim.record(|| check_uploads_while_busy(&queue, 3 << 20));
+        let (result, calls) = shim.record(|| {
+            [40 << 10, 3 << 20]
+                .into_iter()
+                .try_for_each(|len| check_uploads_while_busy(&queue, len))
+        });
         let mut made = calls.iter().filter(|call| call.name() == "clCreateBuffer");
         assert!(made.all(|call| call.arg("flags") & sys::CL_MEM_COPY_HOST_PTR == 0));
         result
@@ -259,5 +267,48 @@ fn a_scope_outlasts_our_copies_even_if_a_chunk_fails() {
             assert!(host == vec![2; 4 << 20]);
         }
         Ok(())
+    });
+}
+
+#[test]
+fn a_transfer_behind_a_busy_queue_holds_up_no_error_and_no_unrelated_transfer() {
+    require!(!matches!(Driver::current(), Driver::Oclgrind | Driver::Rusticl), "it cannot reorder");
+    on_discrete(|_, plain| {
+        let queue = Queue::builder(plain.context(), plain.device()).out_of_order(true).build()?;
+        let data = noise(2 << 20, 1);
+        let (held, free) = (plain.upload(&data)?, queue.upload(&data)?);
+        let mut foreign = cl_tests::queue().upload(&data)?;
+        plain.finish()?;
+        let busy = Busy::new(&plain);
+        let behind = plain.enqueue(cmd::download(&held))?;
+        let waiting = queue.enqueue(cmd::download(&held).after([behind.event()]))?;
+        assert!(queue.enqueue(cmd::download(&free))?.wait()? == data);
+        let refused = plain.enqueue(cmd::write(&mut foreign, data.clone()));
+        assert_error(refused, ErrorKind::WrongContext, &[]);
+        drop(busy);
+        assert!(behind.wait()? == data && waiting.wait()? == data);
+        Ok(())
+    });
+}
+
+#[test]
+fn memory_that_our_copies_keep_from_release_counts_as_in_flight() {
+    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
+    shim::run(|shim| {
+        pose_as_discrete(shim, false);
+        // An eighth of this may be in flight.
+        shim.reply(sys::CL_DEVICE_GLOBAL_MEM_SIZE, (64u64 << 20).to_ne_bytes());
+        let queue = queue();
+        queue.context().set_pool_limit(0);
+        let (other, buffer) =
+            (Queue::new(queue.context(), queue.device())?, queue.zeros::<u8>(1 << 20)?);
+        let busy = Busy::new(&queue);
+        let reading = queue.enqueue(cmd::download(&buffer))?;
+        let start = Instant::now();
+        (0..4).try_for_each(|_| other.zeros::<u8>(4 << 20).map(drop))?;
+        // The fourth waits for room, and gives up after a second since the queue's handle is out.
+        assert!(start.elapsed() >= Duration::from_secs(1));
+        drop(busy);
+        reading.wait().map(drop)
     });
 }

@@ -169,8 +169,9 @@ pub fn check_uploads_while_busy(queue: &Queue, len: usize) -> Result<()> {
     // The pool now has a buffer of the right size, whose last command has yet to run.
     queue.fill(&mut spare, 1)?;
     drop(spare);
-    let buffers = (0..5).map(|_| queue.upload(&data)).collect::<Result<Vec<_>>>()?;
+    let mut buffers = (0..5).map(|_| queue.upload(&data)).collect::<Result<Vec<_>>>()?;
     let image = image.upload(pixels)?;
+    buffers.push(Buffer::builder(queue).host_reachable().upload(&data)?);
     let (enqueued, writing) = queue.enqueue(cmd::upload(data.clone()))?;
     let reading = queue.enqueue(cmd::download(&enqueued))?;
     assert!(!writing.event().is_complete()?);

@@ -22,14 +22,16 @@ pub(crate) mod rank {
     pub(crate) const RECORD: u8 = 4;
     /// A context's pool of buffers, its staging memory, or the transfers of a scope.
     pub(crate) const POOL: u8 = 5;
+    /// The list of a queue's copiers.
+    pub(crate) const COPIERS: u8 = 6;
     /// Held by the one thread that is proving that a context's commands ran.
-    pub(crate) const PROOF: u8 = 6;
+    pub(crate) const PROOF: u8 = 7;
     /// The file of the timeline.
-    pub(crate) const TRACE: u8 = 7;
+    pub(crate) const TRACE: u8 = 8;
     /// Guards making a value once. Making a platform's values needs its others, so these nest.
-    pub(crate) const ONCE: u8 = 8;
+    pub(crate) const ONCE: u8 = 9;
     /// Every other lock. Nothing is locked under it, so nothing is dropped there that may lock.
-    pub(crate) const LEAF: u8 = 9;
+    pub(crate) const LEAF: u8 = 10;
 
     pub(super) const NESTING: [u8; 2] = [RECORD, ONCE];
 }

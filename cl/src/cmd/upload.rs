@@ -35,7 +35,8 @@ pub struct Upload<T, H>(H, PhantomData<fn(T) -> T>);
 /// Makes a buffer, and writes `from` to it in the order of the queue.
 ///
 /// Enqueuing it gives the buffer at once, beside what a [`write`](fn@write) of `from` gives. Later
-/// commands on the buffer wait for its contents. [`HostSource`] says which kinds of `from` block.
+/// commands on the buffer wait for its contents. A plain slice blocks as it does in a `write`;
+/// [`Queue::upload`] is the better call for that.
 ///
 /// ```
 /// # use cl::prelude::*;
@@ -66,7 +67,8 @@ impl<T: Pod, H: HostSource<T>> Command for Upload<T, H> {
 }
 
 impl Queue {
-    /// Makes a buffer with a copy of `data`. It does not wait for the commands before it.
+    /// Makes a buffer with a copy of `data`. Commands before it that are still running hold it up
+    /// for no longer than the copy takes.
     ///
     /// For a call that returns before the data has been copied, see [`cmd::upload`](upload).
     #[doc(alias = "clCreateBuffer")]
@@ -144,10 +146,11 @@ impl<T: Pod, M: DeviceSliceMut<Element = T>> AllocationBuilder<'_, M> {
     pub fn upload(&self, data: &[T]) -> Result<M> {
         let (mut memory, queue) = (self.allocate(data.len())?, self.request.options.queue);
         let span = memory.as_view_mut().span;
-        let writer = match Writer::can_use_own_queue(queue, span.bytes)? {
-            true => Writer::own(queue),
-            false => Writer::beside(queue)?,
-        };
+        let writer =
+            match Writer::can_use_own_queue(queue, span.bytes, span.allocation.host_visible)? {
+                true => Writer::own(queue),
+                false => Writer::beside(queue)?,
+            };
         writer.run(write(&mut ViewMut::new(span), data), span.allocation)?;
         Ok(memory)
     }
@@ -179,7 +182,7 @@ impl<'q> Writer<'q> {
             matches!(options.host_access, HostAccess::ReadWrite | HostAccess::WriteOnly)
                 && options.flags & sys::CL_MEM_USE_HOST_PTR == 0
                 && queue.context().state().in_flight.no_user_event_is_open();
-        if can_write && Self::can_use_own_queue(queue, bytes)? {
+        if can_write && Self::can_use_own_queue(queue, bytes, options.asks_for_host_memory())? {
             Ok(Some(Self::own(queue)))
         } else if can_write && queue.device().features().discrete {
             Self::beside(queue).map(Some)
@@ -191,9 +194,9 @@ impl<'q> Writer<'q> {
 
     /// Whether a write would wait for no earlier command. The queue gets as long to become idle as
     /// going another way would add.
-    fn can_use_own_queue(queue: &Queue, bytes: usize) -> Result<bool> {
+    fn can_use_own_queue(queue: &Queue, bytes: usize, is_on_host: bool) -> Result<bool> {
         let (queue, nanos) = (queue.owner(), bytes as u64);
-        if bytes == 0 || queue.log.is_idle() || write_is_copied_aside(queue, bytes) {
+        if bytes == 0 || queue.log.is_idle() || write_is_copied_aside(queue, bytes, is_on_host) {
             return Ok(true);
         }
         let Some(end) = queue.end()? else { return Ok(true) };
@@ -214,7 +217,7 @@ impl<'q> Writer<'q> {
     fn run(self, write: impl Command<Output = Event>, allocation: &Allocation) -> Result<()> {
         let Some(side) = &self.side else { return self.own.submit(write) };
         side.enqueue(write)?.wait()?;
-        allocation.pass_to(self.own.owner());
+        allocation.forget_uses();
         Ok(())
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn is_faster(queue: &QueueState, transfer: &HostTransfer<'_>) -> bool
         && transfer.bytes() >= LARGE
         && queue.device.has(Quirk::MAPS_IN_PLACE)
         && queue.device.features().kind == DeviceType::CPU
-        && transfer.may_copy(queue)
+        && transfer.may_copy()
         && queue.context().in_flight.no_user_event_is_open()
         // The event would time only the unmap.
         && !queue.is_timed()
@@ -58,7 +58,7 @@ pub(super) fn transfer(submission: &mut Submission<'_>, transfer: &HostTransfer<
         copy_and_unmap().map(Some).map_err(|error| {
             // The memory stays mapped, and the caller takes its own back.
             let error = queue.context.poison(error);
-            queue.copier.wait();
+            transfer.copier.inspect(|copier| copier.wait());
             error
         })
     })?;

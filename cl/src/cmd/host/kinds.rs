@@ -15,6 +15,9 @@ use crate::{
 /// | `Vec<T>` | does not block | [`Pending`], which gives the `Vec` back |
 /// | [`&Pinned<T>`](Pinned), [`PinnedView`] | does not block | [`Event`] |
 /// | [`Lent`](crate::transfer::Lent), from a [`scope`](crate::scope) | does not block | [`Event`] |
+///
+/// A large transfer may be several commands of the driver. Its event ends with the last, and its
+/// profile spans them all. Its `command_type` is the last one's, which may be a marker or an unmap.
 #[diagnostic::on_unimplemented(
     message = "a transfer cannot read `{T}` elements from `{Self}`",
     note = "pass a slice, a `Vec`, `&Pinned`, or `scope.lend(slice)`, with the memory's element type"

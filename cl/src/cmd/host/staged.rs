@@ -13,7 +13,10 @@ use super::{
 use crate::{
     base::{Result, sys},
     driver,
-    runtime::{EventState, Label, Lease, QueueOwner, QueueState, Submission, threads::HostBox},
+    runtime::{
+        EventState, Label, Lease, LockedRecords, QueueOwner, QueueState, Submission,
+        threads::HostBox,
+    },
 };
 
 /// Up to here, copying a write costs less than waiting for it.
@@ -25,9 +28,11 @@ const LARGE_READ: usize = 256 << 10;
 const SMALLEST_CHUNK: usize = 256 << 10;
 const CHUNKS_IN_FLIGHT: usize = 3;
 
-/// Whether a write of `bytes` from a slice would now be copied aside, and wait for nothing.
-pub(crate) fn write_is_copied_aside(queue: &QueueOwner, bytes: usize) -> bool {
-    let most = if queue.device.features().discrete { SMALLEST_CHUNK } else { SMALL_WRITE };
+/// Whether a write of `bytes` from a slice would now be copied aside, and wait for nothing. The memory
+/// that it writes may be on the host.
+pub(crate) fn write_is_copied_aside(queue: &QueueOwner, bytes: usize, is_on_host: bool) -> bool {
+    let most =
+        if queue.device.features().discrete && !is_on_host { SMALLEST_CHUNK } else { SMALL_WRITE };
     bytes <= most && queue.context.staging.has_idle_block(bytes)
 }
 
@@ -56,7 +61,7 @@ pub(super) struct Ring<'q> {
 impl<'q> Ring<'q> {
     /// `None` where the transfer goes another way.
     pub(super) fn lease(queue: &'q Arc<QueueOwner>, transfer: &HostTransfer<'_>) -> Option<Self> {
-        if !is_faster(queue, transfer) || !transfer.may_copy(queue) {
+        if !is_faster(queue, transfer) || !transfer.may_copy() {
             return None;
         }
         let (total, [width, rows, slices]) = (transfer.bytes(), transfer.host.placed.region);
@@ -106,12 +111,15 @@ pub(super) fn transfer<'q>(
     whole: &HostTransfer<'_>,
     ring: Ring<'q>,
 ) -> Result<()> {
-    let queue = submission.queue();
-    let mut chunks = Chunks { submission, whole, ring, first: None };
+    if whole.device.writes && !whole.blocks() {
+        // Misuse is refused before there is a copy to wait for.
+        LockedRecords::lock(&mut [whole.device], submission.queue())?;
+    }
+    let mut chunks = Chunks { submission, whole, ring, events: vec![], has_queued_copies: false };
     let outcome = if whole.device.writes { chunks.write() } else { chunks.read() };
-    if outcome.is_err() && !whole.blocks() {
+    if outcome.is_err() && chunks.has_queued_copies {
         // The caller takes its memory back.
-        queue.copier.wait();
+        whole.copier.inspect(|copier| copier.wait());
     }
     outcome
 }
@@ -121,8 +129,9 @@ struct Chunks<'t, 'q> {
     submission: &'t mut Submission<'q>,
     whole: &'t HostTransfer<'t>,
     ring: Ring<'q>,
-    /// The first chunk's event, which has the time of the start.
-    first: Option<Arc<EventState>>,
+    /// One for each chunk so far.
+    events: Vec<Arc<EventState>>,
+    has_queued_copies: bool,
 }
 
 impl Chunks<'_, '_> {
@@ -148,12 +157,13 @@ impl Chunks<'_, '_> {
             return Ok(());
         };
         self.submission.wait_for(copied);
+        self.events.iter().for_each(|read| self.submission.wait_for(Arc::clone(read)));
         // SAFETY: a submission passes a valid queue and wait list.
         self.submission.step(&mut [], Label::UNTRACED, &mut |at| unsafe {
             driver::enqueue_marker_with_wait_list(at)
         })?;
         let end = self.submission.event()?;
-        self.first.iter().for_each(|first| end.note_first_part(first));
+        end.note_first_part(&self.events[0]);
         // The queue's next transfer can wait for an event of that queue.
         self.ring.blocks.iter_mut().for_each(|block| block.busy_until = Some(Arc::clone(&end)));
         end.flush()
@@ -166,6 +176,7 @@ impl Chunks<'_, '_> {
         // SAFETY: the block is large enough, and stays busy until the copy has ended.
         block.busy_until =
             unsafe { chunk.copy(self.submission.queue(), block.busy_until.clone(), staged) }?;
+        self.has_queued_copies |= block.busy_until.is_some();
         Ok(())
     }
 
@@ -178,11 +189,8 @@ impl Chunks<'_, '_> {
         let staged = HostTransfer { host, lifetime: Lifetime::UntilEvent, ..chunk };
         staged.direct(self.submission, block.busy_until.clone(), label)?;
         let event = block.busy_until.insert(self.submission.event()?);
-        match &self.first {
-            Some(first) if is_last => event.note_first_part(first),
-            Some(_) => {}
-            None => self.first = Some(Arc::clone(event)),
-        }
+        self.events.first().filter(|_| is_last).inspect(|first| event.note_first_part(first));
+        self.events.push(Arc::clone(event));
         if chunk.device.writes && self.whole.bytes() <= SMALL_WRITE {
             Ok(())
         } else {

@@ -12,7 +12,7 @@ use crate::{
     device::Quirk,
     driver::{self, BufferOrigin, Enqueue, ImageOrigin, Raw},
     runtime::{
-        Address, CallKind, CallRequest, EventState, Label, MemoryUse, QueueState, Submission,
+        Address, CallKind, CallRequest, Copier, EventState, Label, MemoryUse, QueueState, Submission,
         threads::{self, HostBox},
     },
 };
@@ -38,6 +38,8 @@ pub(crate) struct HostTransfer<'a> {
     pub(super) place: Place,
     pub(super) host: HostBox,
     pub(super) lifetime: Lifetime<'a>,
+    /// Makes the host's copies, if the call must not block.
+    pub(super) copier: Option<&'a Arc<Copier>>,
 }
 
 impl HostMemory<'_> {
@@ -64,7 +66,14 @@ impl HostMemory<'_> {
     ) -> Result<()> {
         device.allocation().check_host_access(device.writes)?;
         let (queue, host) = (submission.queue(), HostBox { base: Raw(self.pointer), placed });
-        let transfer = HostTransfer { device, place, host, lifetime: self.lifetime };
+        // The copier waits for no user event, since it takes copies in turn.
+        let can_copy_later = matches!(self.lifetime, Lifetime::UntilEvent)
+            && queue.context.in_flight.no_user_event_is_open()
+            && !queue.device.has(Quirk::WAITS_RETURN_EARLY)
+            && !queue.device.has(Quirk::NOT_THREAD_SAFE);
+        let copier = can_copy_later.then(|| queue.copier()).flatten();
+        let (lifetime, copier) = (self.lifetime, copier.as_ref());
+        let transfer = HostTransfer { device, place, host, lifetime, copier };
         submission.keep_event();
         if let Some(ring) = staged::Ring::lease(queue, &transfer) {
             staged::transfer(submission, &transfer, ring)
@@ -85,20 +94,9 @@ impl<'a> HostTransfer<'a> {
         matches!(self.lifetime, Lifetime::UntilReturn)
     }
 
-    /// Whether we may copy the host's bytes ourselves. Unless the call blocks, a thread of ours does
-    /// that, and takes a queue's copies in turn. So none of them may wait for the program.
-    pub(super) fn may_copy(&self, queue: &QueueState) -> bool {
-        let in_flight = &queue.context().in_flight;
-        match self.lifetime {
-            Lifetime::UntilReturn => true,
-            Lifetime::UntilEvent => {
-                in_flight.no_user_event_is_open()
-                    && (queue.in_order || !in_flight.may_ever_wait_for_host())
-                    && !queue.device.has(Quirk::WAITS_RETURN_EARLY)
-                    && !queue.device.has(Quirk::NOT_THREAD_SAFE)
-            }
-            Lifetime::Pinned(_) => false,
-        }
+    /// Whether we may copy the host's bytes ourselves.
+    pub(super) fn may_copy(&self) -> bool {
+        self.blocks() || self.copier.is_some()
     }
 
     pub(super) fn label(&self) -> Label<'static> {
@@ -140,9 +138,9 @@ impl<'a> HostTransfer<'a> {
         /// A copy of this size takes less time than waking a thread.
         const QUICK: usize = 256 << 10;
         let (from, to) = if self.device.writes { (self.host, other) } else { (other, self.host) };
-        if !self.blocks() && (after.is_some() || self.bytes() > QUICK) {
+        if let Some(copier) = self.copier.filter(|_| after.is_some() || self.bytes() > QUICK) {
             // SAFETY: the caller's promise, and the host's memory lives as long.
-            return unsafe { queue.copy_after(after, from, to) }.map(Some);
+            return unsafe { copier.copy_after(queue.context(), after, from, to) }.map(Some);
         }
         after.as_ref().map_or(Ok(()), EventState::wait)?;
         // SAFETY: the caller's promise.

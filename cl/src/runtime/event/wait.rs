@@ -9,6 +9,7 @@
 //! | [`is_proven`](EventState::is_proven) | no | no | yes |
 //! | [`try_prove`](EventState::try_prove) | yes | no | yes |
 //! | [`wait`](EventState::wait) and its variants | yes | yes | yes |
+//! | [`wait_unproven`](EventState::wait_unproven) | yes | yes | no |
 //! | [`reported_status`](EventState::reported_status) | yes | no | no |
 
 use std::{
@@ -65,7 +66,7 @@ impl EventState {
         // A call that is not logged counts as proven along with any later command.
         self.wait().and_then(|()| self.wait_for_own_command()).inspect_err(|_| {
             // A command can fail before the copy that it waits for has ended.
-            self.queue().inspect(|queue| queue.copier.wait());
+            self.queue().inspect(|queue| queue.copiers.wait());
             if self.wait_for_own_command().is_err() && self.progress() != FAILED {
                 self.queue().inspect(|queue| queue.drain());
             }
@@ -78,8 +79,23 @@ impl EventState {
         if self.progress() == UNKNOWN && !self.is_proven() {
             self.flush()?;
         }
+        self.poll(deadline, &|| self.try_prove())
+    }
+
+    /// Blocks until the command itself has run. Unlike a proof, that takes no lock, which a thread
+    /// that an exit has stopped might hold.
+    #[inline]
+    pub(crate) fn wait_unproven(&self) -> Result<()> {
+        self.flush()?;
+        if self.must_be_polled() {
+            self.poll(None, &|| self.context().check().map(|()| !self.is_reported_pending()))?;
+        }
+        self.wait_for_own_command().and_then(|()| self.context().check())
+    }
+
+    fn poll(&self, deadline: Option<Instant>, is_done: &dyn Fn() -> Result<bool>) -> Result<bool> {
         let (start, may_spin) = (Instant::now(), self.driver_spins());
-        while !self.try_prove()? {
+        while !is_done()? {
             let now = Instant::now();
             let left = deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(now));
             if left.is_zero() {

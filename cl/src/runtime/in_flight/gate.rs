@@ -3,7 +3,11 @@
 //! Releases are put off for them as for any user event. But they end without the program's help, so
 //! it is safe to wait while one is open.
 
-use std::sync::Arc;
+use std::{
+    sync::{Arc, atomic::Ordering::SeqCst},
+    thread,
+    time::{Duration, Instant},
+};
 
 use super::{InFlight, user_events::new_user_event};
 use crate::{
@@ -40,26 +44,37 @@ impl Drop for Gate {
         if context.in_flight.gates.close(self.number) {
             // A release may block until later gates have opened, which this thread does.
             let context = Arc::clone(context);
-            threads::run(move || _ = context.in_flight.release_past_gates());
+            threads::run(move || context.in_flight.release_past_gates());
         }
     }
 }
 
 impl InFlight {
-    /// Makes the releases that only gates held up, and tells whether there were any.
-    pub(super) fn release_past_gates(&self) -> bool {
+    /// Makes the releases that only gates held up.
+    fn release_past_gates(&self) {
+        self.threads_releasing.fetch_add(1, SeqCst);
         let due = self.gates.take_due();
-        let any = !due.is_empty();
         due.into_iter().for_each(|deferred| self.release_past_user_events(deferred.action));
-        any
+        self.threads_releasing.fetch_sub(1, SeqCst);
     }
 }
 
 impl ContextState {
-    /// Waits for the gates that are open, and makes the releases that they held up. It tells whether
+    /// Waits for the gates that are open, and for the releases that they hold up. It tells whether
     /// there were any.
     pub(crate) fn wait_for_gates(self: &Arc<Self>) -> bool {
-        QueueState::of_context(self).iter().for_each(|queue| queue.copier.wait());
-        self.in_flight.release_past_gates()
+        let in_flight = &self.in_flight;
+        let is_releasing = || in_flight.threads_releasing.load(SeqCst) > 0;
+        if !in_flight.gates.any_deferred() && !is_releasing() {
+            return false;
+        }
+        QueueState::of_context(self).iter().for_each(|queue| queue.copiers.wait());
+        in_flight.release_past_gates();
+        // One of those threads may be this one, further up its stack.
+        let start = Instant::now();
+        while is_releasing() && start.elapsed() < Duration::from_secs(1) {
+            thread::yield_now();
+        }
+        true
     }
 }

@@ -42,6 +42,8 @@ const SMALLEST_COUNT: usize = 1 << 20;
 pub(crate) struct InFlight {
     user_events: UserEvents,
     gates: UserEvents,
+    /// Those that are making the releases that gates held up.
+    threads_releasing: AtomicUsize,
     retained: Mutex<Retained>,
     most_bytes: usize,
     uncounted_bytes: AtomicUsize,
@@ -79,6 +81,7 @@ impl InFlight {
         Self {
             user_events: UserEvents::default(),
             gates: UserEvents::default(),
+            threads_releasing: AtomicUsize::new(0),
             retained: Mutex::default(),
             most_bytes: devices.iter().map(share).min().unwrap_or(MOST_BYTES),
             uncounted_bytes: AtomicUsize::new(0),
@@ -119,7 +122,11 @@ impl InFlight {
     }
 
     /// Drops `thing` on a later call, once `work` has ended. It holds `bytes` of memory.
-    pub(crate) fn release_after(&self, work: Work, bytes: usize, thing: impl Send + 'static) {
+    pub(crate) fn release_after(&self, mut work: Work, bytes: usize, thing: impl Send + 'static) {
+        if bytes > 0 && self.gates.any_open() {
+            // They hold up the release, so until they end the memory counts as in flight.
+            work.add_open_gates();
+        }
         self.retain(Entry { number: unique_id(), work, bytes, _thing: Box::new(thing) });
     }
 

@@ -57,6 +57,10 @@ impl UserEvents {
         self.oldest_open.load(Ordering::Acquire) != 0
     }
 
+    pub(super) fn any_deferred(&self) -> bool {
+        !self.lists.lock().deferred.is_empty()
+    }
+
     pub(super) fn any_ever_opened(&self) -> bool {
         self.lists.lock().newest > 0
     }

@@ -45,6 +45,12 @@ impl Work {
         work
     }
 
+    pub(super) fn add_open_gates(&mut self) {
+        for queue in QueueState::of_context(&self.context) {
+            self.events.extend(queue.copiers.last_gates());
+        }
+    }
+
     pub(crate) fn add(&mut self, event: &Arc<EventState>) {
         _ = event.flush();
         self.events.push(Arc::clone(event));

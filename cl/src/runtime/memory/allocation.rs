@@ -19,7 +19,7 @@ use crate::{
     base::{Mutex, Result, bail, ensure, rank, sync::unique_id, sys},
     device::Device,
     driver::{Raw, process},
-    runtime::{ContextOwner, ContextState, Owned, QueueState},
+    runtime::{ContextOwner, ContextState, Owned},
 };
 
 /// What buffers, images, pipes, SVM, USM and pinned memory are made of.
@@ -196,9 +196,12 @@ impl Allocation {
         std::mem::swap(&mut *self.record.lock(), &mut *other.record.lock());
     }
 
-    /// Gives new memory to `queue`, once the commands that filled it are proven.
-    pub(crate) fn pass_to(&self, queue: &Arc<QueueState>) {
-        self.record.lock().prepare_reuse(queue);
+    /// Makes new memory count as unused again, once the commands that filled it are proven.
+    pub(crate) fn forget_uses(&self) {
+        let mut record = self.record.lock();
+        let filled = std::mem::take(&mut *record);
+        record.devices = filled.devices.clone();
+        drop(record);
     }
 
     /// Whether the host can view this memory while kernels use it.

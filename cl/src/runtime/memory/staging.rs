@@ -99,7 +99,9 @@ impl Staging {
                 .ok()
                 .map(|new| lease((new, None)));
         }
-        let can_wait = queue.context().in_flight.no_user_event_is_open();
+        // On an out-of-order queue, a transfer that did not block may be waiting for anything.
+        let can_wait = queue.context().in_flight.no_user_event_is_open()
+            && (queue.in_order || queue.copiers.last_gates().is_empty());
         let usable = |(_, busy): &(_, Option<Arc<EventState>>)| {
             (can_wait && busy.as_ref().is_some_and(|busy| busy.is_on(queue))) || is_free(busy)
         };

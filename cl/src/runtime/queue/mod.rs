@@ -14,6 +14,7 @@ mod submission;
 
 pub use self::submission::Submission;
 pub(crate) use self::{
+    copier::Copier,
     enqueue::{CallKind, CallRequest, DriverCall, Label},
     log::{LoggedCommand, Position},
     owner::QueueOwner,

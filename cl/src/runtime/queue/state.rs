@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use super::{QueueOwner, copier::Copier, log::CommandLog};
+use super::{QueueOwner, copier::Copiers, log::CommandLog};
 use crate::{
     base::{
         Mutex, Result,
@@ -33,7 +33,7 @@ pub(crate) struct QueueState {
     pub(super) logs_every_command: bool,
     pub(crate) log: CommandLog,
     pub(crate) user_events: UserEventDependency,
-    pub(crate) copier: Arc<Copier>,
+    pub(crate) copiers: Copiers,
     flush_is_deferred: AtomicBool,
     pub(super) owner: Mutex<Weak<QueueOwner>>,
 }
@@ -96,7 +96,7 @@ impl QueueState {
             device,
             log: CommandLog::default(),
             user_events: UserEventDependency::default(),
-            copier: Arc::default(),
+            copiers: Copiers::default(),
             flush_is_deferred: AtomicBool::new(false),
             owner: Mutex::default(),
         });
@@ -181,7 +181,7 @@ impl QueueState {
 
     /// Blocks until no more work is under way here, whether that work ran or failed.
     pub(crate) fn drain(&self) {
-        self.copier.wait();
+        self.copiers.wait();
         let mut marker = ptr::null_mut();
         let at = Enqueue { queue: self.raw(), waits: &[], event: &raw mut marker };
         // SAFETY: the queue is valid, and the marker's one reference is ours.
