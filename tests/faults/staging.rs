@@ -14,7 +14,7 @@ use cl_tests::{
     transfers::*,
 };
 
-const MOST_STAGING: u64 = 44 << 20;
+const MOST_STAGING: u64 = 48 << 20;
 
 /// NVIDIA's waits are polled.
 pub fn pose_as_discrete(shim: &Shim, nvidia: bool) {
@@ -79,8 +79,9 @@ fn many_threads_share_the_staging_memory() {
                 }
             });
         });
-        // Without the bound, each thread would pin three blocks of 1 MiB.
-        assert!((1..MOST_STAGING / 2).contains(&pinned_bytes(&calls)));
+        // Without the bound, each thread would pin three blocks of 1 MiB. The blocks that these sizes
+        // use come to 16 MiB, and one that is not aligned is made twice.
+        assert!((1..34 << 20).contains(&pinned_bytes(&calls)));
         Ok(())
     });
 }
@@ -212,6 +213,38 @@ fn every_kind_of_transfer_is_staged_through_every_interface() {
                 assert!(count >= 9 * 4, "{count} calls of {function}");
             }
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn small_reads_that_do_not_block_need_no_thread_and_may_be_abandoned() {
+    on_discrete(|shim, queue| {
+        for len in [1, 5_001, 200_001] {
+            check_linear(&queue, len)?;
+        }
+        check_rect(&queue, [30, 20, 3])?;
+        check_image(&queue, [30, 20].into())?;
+        // There are more of them than blocks, and each keeps its block until it is taken.
+        let mut buffer = queue.zeros::<u32>(20_000)?;
+        let mut reads = vec![];
+        for value in 0..40 {
+            queue.fill(&mut buffer, value)?;
+            reads.push(queue.enqueue(cmd::download(&buffer))?);
+            drop(queue.enqueue(cmd::download(&buffer))?);
+        }
+        for (value, read) in reads.into_iter().enumerate().rev() {
+            assert!(read.wait()? == [value as u32; 20_000]);
+        }
+        let mut rows = vec![[0; 100]; 300];
+        cl::scope(|scope| {
+            rows.iter_mut().zip(0..).try_for_each(|(row, value)| {
+                queue.fill(&mut buffer, value)?;
+                queue.submit(cmd::read(&buffer.slice(..100)?, scope.lend_mut(row)))
+            })
+        })?;
+        assert!(rows.iter().zip(0..).all(|(row, value)| *row == [value; 100]));
+        assert_eq!(shim.count("clCreateUserEvent"), 0);
         Ok(())
     });
 }

@@ -125,7 +125,7 @@ fn check_and_launch<'a>(
         Ok(locked) => locked,
         Err(error) => return launch_on_temporaries(sink, kernel, range, args, options, error),
     };
-    let parts = kernel.split(range);
+    let parts = kernel.split(range, &queue.device);
     kernel.check_launch(&queue.device, range, resources.local_bytes)?;
     if !indirect.is_empty() {
         kernel.list_indirect(queue, indirect)?;

@@ -201,7 +201,7 @@ impl<'q> Writer<'q> {
         }
         let Some(end) = queue.end()? else { return Ok(true) };
         let patience = Duration::from_nanos(match queue.device.features().discrete {
-            true => (nanos / 16).min(1_000_000),
+            true => (nanos / 64).min(1_000_000),
             // Fresh memory takes page faults. But for a little of it, a sleep takes longer.
             false if bytes < 256 << 10 => 0,
             false => nanos / 2,

@@ -1,10 +1,12 @@
 //! The kinds of host memory, and how each is kept alive while the device uses it.
 
+use std::cell::OnceCell;
+
 use crate::{
     base::Result,
     cmd::Output,
     objects::{Event, Pending, Pinned, PinnedView, PinnedViewMut},
-    runtime::{Span, StandIn, Submission},
+    runtime::{Span, StagedRead, StandIn, Submission},
 };
 
 /// Host memory that a transfer can read. Its type decides whether the call blocks.
@@ -17,7 +19,7 @@ use crate::{
 /// | [`Lent`](crate::transfer::Lent), from a [`scope`](crate::scope) | does not block | [`Event`] |
 ///
 /// A large transfer may be several commands of the driver. Its event ends with the last, and its
-/// profile spans them all. Its `command_type` is the last one's, which may be a marker or an unmap.
+/// profile spans them all. Its `command_type` is the last one's, which may be an unmap.
 #[diagnostic::on_unimplemented(
     message = "a transfer cannot read `{T}` elements from `{Self}`",
     note = "pass a slice, a `Vec`, `&Pinned`, or `scope.lend(slice)`, with the memory's element type"
@@ -67,8 +69,10 @@ pub struct HostMemory<'a> {
 pub(super) enum Lifetime<'a> {
     /// It is borrowed for the call only.
     UntilReturn,
-    /// Its owner keeps it until the command's event has ended.
+    /// It is ours, and kept until the command's event has ended.
     UntilEvent,
+    /// Its owner keeps it until then too, and finishes a read that is left here before it looks at it.
+    UntilTaken(&'a OnceCell<StagedRead>),
     /// It is an allocation of its own, which is ordered and kept alive like device memory.
     Pinned(Span<'a>),
 }
@@ -135,10 +139,11 @@ impl<T: Send + 'static> HostSource<T> for Vec<T> {
     ) -> Result<Pending<Self>> {
         // Unlike a slice of it, this pointer stays valid when the `Vec` moves.
         let elements = std::ptr::slice_from_raw_parts(self.as_mut_ptr(), self.len());
-        let host = HostMemory::new(elements, Lifetime::UntilEvent);
+        let staged = OnceCell::new();
+        let host = HostMemory::new(elements, Lifetime::UntilTaken(&staged));
         submission.queue().context.in_flight.wait_for_room();
         match transfer(submission, host) {
-            Ok(()) => Pending::in_use(self, submission),
+            Ok(()) => Pending::in_use(self, staged.into_inner(), submission),
             Err(error) => Err(error.keeping(self)),
         }
     }

@@ -1,12 +1,12 @@
 //! Transfers that borrow slices and do not block.
 
-use std::{collections::VecDeque, marker::PhantomData};
+use std::{cell::OnceCell, collections::VecDeque, marker::PhantomData};
 
 use super::kinds::{HostMemory, HostSource, Lifetime, Transfer, Writable};
 use crate::{
     base::{Mutex, Result, always_copy, debug_as, rank},
     objects::Event,
-    runtime::{StandIn, Submission},
+    runtime::{StagedRead, StandIn, Submission},
 };
 
 /// Runs `body`, whose transfers may borrow slices without blocking, then waits for them.
@@ -42,7 +42,14 @@ pub struct Scope<'env> {
 
 /// The transfers of a scope that may still be running. Dropping it waits for them.
 #[derive(Debug, Default)]
-struct Transfers(Mutex<VecDeque<(Event, Option<StandIn>)>, { rank::POOL }>);
+struct Transfers(Mutex<VecDeque<Started>, { rank::POOL }>);
+
+#[derive(Debug)]
+struct Started {
+    event: Event,
+    staged: Option<StagedRead>,
+    _stand_in: Option<StandIn>,
+}
 
 /// A slice that a transfer may read until its [`scope`] ends.
 pub struct Lent<'scope, T>(&'scope [T], &'scope Transfers);
@@ -72,25 +79,49 @@ impl Transfers {
         submission: &mut Submission<'_>,
         transfer: Transfer<'_>,
     ) -> Result<()> {
-        let mut host = HostMemory::new(elements, Lifetime::UntilEvent);
+        let staged = OnceCell::new();
+        let mut host = HostMemory::new(elements, Lifetime::UntilTaken(&staged));
         // SAFETY: the slice outlives the scope, which keeps the stand-in until the event has ended.
         let stand_in = unsafe { StandIn::replace(&mut host.pointer, host.bytes, writable) }?;
         transfer(submission, host)?;
-        let event = submission.event()?;
-        let mut events = self.0.lock();
-        while events.front().is_some_and(|(event, _)| event.0.try_prove().unwrap_or(false)) {
-            events.pop_front();
+        let event = Event(submission.event()?);
+        self.0.lock().push_back(Started {
+            event,
+            staged: staged.into_inner(),
+            _stand_in: stand_in,
+        });
+        while let Some(oldest) = self.take_oldest_if_run() {
+            oldest.end();
         }
-        events.push_back((Event(event), stand_in));
         Ok(())
+    }
+
+    /// Never the latest, which has only just started.
+    #[inline]
+    fn take_oldest_if_run(&self) -> Option<Started> {
+        let mut running = self.0.lock();
+        let has_run = running.len() > 1 && running[0].event.0.try_prove().unwrap_or(false);
+        if has_run { running.pop_front() } else { None }
     }
 
     /// Waits for all, and returns the first error.
     #[inline]
     fn wait(&self) -> Result<()> {
-        let events = std::mem::take(&mut *self.0.lock());
-        events.iter().for_each(|(event, _)| _ = event.0.flush());
-        events.iter().map(|(event, _)| event.0.wait_or_drain()).fold(Ok(()), Result::and)
+        let running = std::mem::take(&mut *self.0.lock());
+        running.iter().for_each(|transfer| _ = transfer.event.0.flush());
+        let wait = |transfer: Started| transfer.event.0.wait_or_drain().map(|()| transfer.end());
+        running.into_iter().map(wait).fold(Ok(()), Result::and)
+    }
+}
+
+impl Started {
+    /// For when the transfer has run.
+    #[inline]
+    fn end(self) {
+        if let Some(read) = self.staged {
+            // SAFETY: the read has run, and the scope still borrows the slice, as this keeps a stand-in.
+            unsafe { read.finish() };
+        }
     }
 }
 

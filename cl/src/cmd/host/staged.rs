@@ -4,17 +4,16 @@
 //! device, ordinary memory goes in chunks through pinned blocks, with our copies overlapping the
 //! device's. If the call must not block, all chunks are enqueued at once, and wait for the copies.
 
-use std::sync::Arc;
+use std::{cell::OnceCell, sync::Arc};
 
 use super::{
     kinds::Lifetime,
-    transfer::{HostTransfer, Place},
+    transfer::{HostTransfer, QUICK_COPY},
 };
 use crate::{
     base::{Result, sys},
-    driver,
     runtime::{
-        EventState, Label, Lease, LockedRecords, QueueOwner, QueueState, Submission,
+        EventState, Label, Lease, LockedRecords, QueueOwner, QueueState, StagedRead, Submission,
         threads::HostBox,
     },
 };
@@ -23,9 +22,7 @@ use crate::{
 const SMALL_WRITE: usize = 16 << 10;
 /// Below this the driver's own staging is as fast, so ours only helps when the queue is busy.
 const LARGE_WRITE: usize = 2 << 20;
-/// Below this, a read that does not block gains less than it costs to wake our thread.
-const LARGE_READ: usize = 256 << 10;
-const SMALLEST_CHUNK: usize = 256 << 10;
+const SMALLEST_CHUNK: usize = QUICK_COPY;
 const CHUNKS_IN_FLIGHT: usize = 3;
 
 /// Whether a write of `bytes` from a slice would now be copied aside, and wait for nothing. The memory
@@ -44,34 +41,39 @@ fn is_faster(queue: &QueueState, transfer: &HostTransfer<'_>) -> bool {
     match (transfer.device.writes, transfer.blocks()) {
         (true, true) if bytes <= SMALL_WRITE => true,
         (true, true) => crosses_a_bus && (bytes >= LARGE_WRITE || !queue.log.is_idle()),
-        (false, false) => crosses_a_bus && bytes >= LARGE_READ,
         _ => crosses_a_bus,
     }
 }
 
+/// Where to leave a read for its owner to finish, if it is small and does not block.
+fn left_to_owner<'a>(transfer: &HostTransfer<'a>) -> Option<&'a OnceCell<StagedRead>> {
+    let Lifetime::UntilTaken(place) = transfer.lifetime else { return None };
+    (!transfer.device.writes && transfer.bytes() <= QUICK_COPY).then_some(place)
+}
+
 /// A ring of staging blocks. A transfer is cut into chunks, which use the blocks in turn.
-pub(super) struct Ring<'q> {
-    blocks: Vec<Lease<'q>>,
+pub(super) struct Ring {
+    blocks: Vec<Lease>,
     /// The size of a whole chunk: a part of one row, rows of one slice, or slices.
     chunk: [usize; 3],
     /// How many chunks there are along each axis.
     counts: [usize; 3],
 }
 
-impl<'q> Ring<'q> {
+impl Ring {
     /// `None` where the transfer goes another way.
-    pub(super) fn lease(queue: &'q Arc<QueueOwner>, transfer: &HostTransfer<'_>) -> Option<Self> {
-        if !is_faster(queue, transfer) || !transfer.may_copy() {
+    pub(super) fn lease(queue: &Arc<QueueOwner>, transfer: &HostTransfer<'_>) -> Option<Self> {
+        if !is_faster(queue, transfer)
+            || !(transfer.may_copy() || left_to_owner(transfer).is_some())
+        {
             return None;
         }
         let (total, [width, rows, slices]) = (transfer.bytes(), transfer.host.placed.region);
         // Large blocks take milliseconds to pin, which only a large transfer earns back.
         let most =
             if total >= 64 << 20 { 8 << 20 } else { (total / 4).clamp(SMALLEST_CHUNK, 1 << 20) };
-        let unit =
-            if let Place::Image { pixel_size, .. } = transfer.place { pixel_size } else { 1 };
         let chunk = [
-            width.min(most - most % unit),
+            width.min(most - most % transfer.unit()),
             (most / width).clamp(1, rows),
             (most / (width * rows)).clamp(1, slices),
         ];
@@ -94,7 +96,7 @@ impl<'q> Ring<'q> {
         &mut self,
         whole: &HostTransfer<'a>,
         index: usize,
-    ) -> (HostTransfer<'a>, &mut Lease<'q>) {
+    ) -> (HostTransfer<'a>, &mut Lease) {
         let (mut origin, mut region, mut rest) = ([0; 3], [0; 3], index);
         for axis in 0..3 {
             origin[axis] = rest % self.counts[axis] * self.chunk[axis];
@@ -106,16 +108,21 @@ impl<'q> Ring<'q> {
     }
 }
 
-pub(super) fn transfer<'q>(
-    submission: &mut Submission<'q>,
+pub(super) fn transfer(
+    submission: &mut Submission<'_>,
     whole: &HostTransfer<'_>,
-    ring: Ring<'q>,
+    ring: Ring,
 ) -> Result<()> {
     if whole.device.writes && !whole.blocks() {
         // Misuse is refused before there is a copy to wait for.
         LockedRecords::lock(&mut [whole.device], submission.queue())?;
     }
     let mut chunks = Chunks { submission, whole, ring, events: vec![], has_queued_copies: false };
+    if let Some(place) = left_to_owner(whole) {
+        chunks.enqueue(0, whole.label())?;
+        _ = place.set(StagedRead { block: chunks.ring.blocks.remove(0), to: whole.host });
+        return Ok(());
+    }
     let outcome = if whole.device.writes { chunks.write() } else { chunks.read() };
     if outcome.is_err() && chunks.has_queued_copies {
         // The caller takes its memory back.
@@ -128,7 +135,7 @@ pub(super) fn transfer<'q>(
 struct Chunks<'t, 'q> {
     submission: &'t mut Submission<'q>,
     whole: &'t HostTransfer<'t>,
-    ring: Ring<'q>,
+    ring: Ring,
     /// One for each chunk so far.
     events: Vec<Arc<EventState>>,
     has_queued_copies: bool,
@@ -136,10 +143,14 @@ struct Chunks<'t, 'q> {
 
 impl Chunks<'_, '_> {
     fn write(&mut self) -> Result<()> {
-        (0..self.ring.chunks()).try_for_each(|index| {
+        for index in 0..self.ring.chunks() {
+            // If the block is free by now, a small copy needs no other thread.
+            let busy = &mut self.ring.chunk(self.whole, index).1.busy_until;
+            busy.take_if(|busy| busy.try_prove().unwrap_or(false));
             self.copy(index)?;
-            self.enqueue(index)
-        })
+            self.enqueue(index, self.label_of(index))?;
+        }
+        Ok(())
     }
 
     fn read(&mut self) -> Result<()> {
@@ -149,24 +160,31 @@ impl Chunks<'_, '_> {
                 self.copy(index - ahead)?;
             }
             if index < count {
-                self.enqueue(index)?;
+                let label =
+                    if self.whole.blocks() { self.label_of(index) } else { Label::UNTRACED };
+                self.enqueue(index, label)?;
             }
         }
-        // The command ends with its last copy.
-        let Some(copied) = self.ring.chunk(self.whole, count - 1).1.busy_until.clone() else {
-            return Ok(());
-        };
-        self.submission.wait_for(copied);
+        if self.whole.blocks() { Ok(()) } else { self.end_after_last_copy() }
+    }
+
+    /// Gives a read that does not block an event that ends after its last copy, by reading one
+    /// element again. A marker would not do: PoCL's waits for every earlier command, even on an
+    /// out-of-order queue, and NVIDIA's has no true times.
+    fn end_after_last_copy(&mut self) -> Result<()> {
         self.events.iter().for_each(|read| self.submission.wait_for(Arc::clone(read)));
-        // SAFETY: a submission passes a valid queue and wait list.
-        self.submission.step(&mut [], Label::UNTRACED, &mut |at| unsafe {
-            driver::enqueue_marker_with_wait_list(at)
-        })?;
-        let end = self.submission.event()?;
+        let block = self.ring.chunk(self.whole, self.ring.chunks() - 1).1;
+        let element = self.whole.part([0; 3], [self.whole.unit(), 1, 1]);
+        let end = move_part(self.submission, element, block, self.whole.label())?;
         end.note_first_part(&self.events[0]);
         // The queue's next transfer can wait for an event of that queue.
         self.ring.blocks.iter_mut().for_each(|block| block.busy_until = Some(Arc::clone(&end)));
         end.flush()
+    }
+
+    /// The last chunk stands for all in a trace.
+    fn label_of(&self, index: usize) -> Label<'static> {
+        if index + 1 == self.ring.chunks() { self.whole.label() } else { Label::UNTRACED }
     }
 
     /// Copies a chunk between the host's memory and its block, once that block is ready.
@@ -180,21 +198,29 @@ impl Chunks<'_, '_> {
         Ok(())
     }
 
-    /// Has the driver move a chunk between the device and its block, once that block is ready.
-    fn enqueue(&mut self, index: usize) -> Result<()> {
+    fn enqueue(&mut self, index: usize, label: Label<'_>) -> Result<()> {
         let is_last = index + 1 == self.ring.chunks();
-        let label = if is_last { self.whole.label() } else { Label::UNTRACED };
         let (chunk, block) = self.ring.chunk(self.whole, index);
-        let host = HostBox::packed(block.pointer(), chunk.host.placed.region);
-        let staged = HostTransfer { host, lifetime: Lifetime::UntilEvent, ..chunk };
-        staged.direct(self.submission, block.busy_until.clone(), label)?;
-        let event = block.busy_until.insert(self.submission.event()?);
+        let event = move_part(self.submission, chunk, block, label)?;
         self.events.first().filter(|_| is_last).inspect(|first| event.note_first_part(first));
-        self.events.push(Arc::clone(event));
+        self.events.push(Arc::clone(&event));
         if chunk.device.writes && self.whole.bytes() <= SMALL_WRITE {
             Ok(())
         } else {
             event.flush()
         }
     }
+}
+
+/// Has the driver move `part` between the device and `block`, once that block is ready.
+fn move_part(
+    submission: &mut Submission<'_>,
+    part: HostTransfer<'_>,
+    block: &mut Lease,
+    label: Label<'_>,
+) -> Result<Arc<EventState>> {
+    let host = HostBox::packed(block.pointer(), part.host.placed.region);
+    let staged = HostTransfer { host, lifetime: Lifetime::UntilEvent, ..part };
+    staged.direct(submission, block.busy_until.clone(), label)?;
+    Ok(Arc::clone(block.busy_until.insert(submission.event()?)))
 }

@@ -17,6 +17,9 @@ use crate::{
     },
 };
 
+/// A copy of this size takes less time than waking a thread.
+pub(super) const QUICK_COPY: usize = 256 << 10;
+
 /// Where a transfer's bytes are on the device.
 #[derive(Clone, Copy)]
 pub(crate) enum Place {
@@ -67,7 +70,7 @@ impl HostMemory<'_> {
         device.allocation().check_host_access(device.writes)?;
         let (queue, host) = (submission.queue(), HostBox { base: Raw(self.pointer), placed });
         // The copier waits for no user event, since it takes copies in turn.
-        let can_copy_later = matches!(self.lifetime, Lifetime::UntilEvent)
+        let can_copy_later = matches!(self.lifetime, Lifetime::UntilTaken(_))
             && queue.context.in_flight.no_user_event_is_open()
             && !queue.device.has(Quirk::WAITS_RETURN_EARLY)
             && !queue.device.has(Quirk::NOT_THREAD_SAFE);
@@ -88,6 +91,11 @@ impl HostMemory<'_> {
 impl<'a> HostTransfer<'a> {
     pub(super) fn bytes(&self) -> usize {
         self.host.placed.bytes()
+    }
+
+    /// The fewest bytes that the driver can move.
+    pub(super) fn unit(&self) -> usize {
+        if let Place::Image { pixel_size, .. } = self.place { pixel_size } else { 1 }
     }
 
     pub(super) fn blocks(&self) -> bool {
@@ -135,10 +143,8 @@ impl<'a> HostTransfer<'a> {
         after: Option<Arc<EventState>>,
         other: HostBox,
     ) -> Result<Option<Arc<EventState>>> {
-        /// A copy of this size takes less time than waking a thread.
-        const QUICK: usize = 256 << 10;
         let (from, to) = if self.device.writes { (self.host, other) } else { (other, self.host) };
-        if let Some(copier) = self.copier.filter(|_| after.is_some() || self.bytes() > QUICK) {
+        if let Some(copier) = self.copier.filter(|_| after.is_some() || self.bytes() > QUICK_COPY) {
             // SAFETY: the caller's promise, and the host's memory lives as long.
             return unsafe { copier.copy_after(queue.context(), after, from, to) }.map(Some);
         }

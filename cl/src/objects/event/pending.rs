@@ -9,7 +9,7 @@ use std::{
 use super::{Event, EventFuture};
 use crate::{
     base::{Result, debug_as, format_err},
-    runtime::{ContextOwner, Submission, Work},
+    runtime::{ContextOwner, StagedRead, Submission, Work},
 };
 
 /// A result that is still being made, such as the `Vec` of a read or the guard of a map.
@@ -28,6 +28,8 @@ use crate::{
 pub struct Pending<T> {
     done: EventFuture,
     value: Option<T>,
+    /// Has the contents of `value`, which is a `Vec`.
+    staged: Option<StagedRead>,
     context: Arc<ContextOwner>,
     /// Disposes of a value that nobody took, once the work has ended.
     abandon: Option<fn(T, Work, &ContextOwner)>,
@@ -36,11 +38,16 @@ pub struct Pending<T> {
 impl<T: Send + 'static> Pending<Vec<T>> {
     /// For a `Vec` that the command of `submission` uses. On an error,
     /// [`Error::recover`](crate::Error::recover) has it.
-    pub(crate) fn in_use(value: Vec<T>, submission: &mut Submission<'_>) -> Result<Self> {
+    pub(crate) fn in_use(
+        value: Vec<T>,
+        staged: Option<StagedRead>,
+        submission: &mut Submission<'_>,
+    ) -> Result<Self> {
         if let Err(error) = submission.event() {
             return Err(error.keeping(value));
         }
         let mut pending = Self::new(value, submission)?;
+        pending.staged = staged;
         pending.abandon = Some(|value, work, context| {
             context.in_flight.release_after(work, value.capacity() * size_of::<T>(), value);
         });
@@ -53,7 +60,13 @@ impl<T> Pending<T> {
     pub(crate) fn new(value: T, submission: &mut Submission<'_>) -> Result<Self> {
         let done = Event(submission.event()?).into_future();
         let context = &submission.queue().context;
-        Ok(Self { done, value: Some(value), context: Arc::clone(context), abandon: None })
+        Ok(Self {
+            done,
+            value: Some(value),
+            staged: None,
+            context: Arc::clone(context),
+            abandon: None,
+        })
     }
 
     /// The command's event.
@@ -68,7 +81,12 @@ impl<T> Pending<T> {
         self.take()
     }
 
+    /// For when the command has run.
     fn take(&mut self) -> Result<T> {
+        if let Some(read) = self.staged.take() {
+            // SAFETY: the read has run, and its `Vec` is still here.
+            unsafe { read.finish() };
+        }
         let taken = || format_err!(InvalidInput, "this future has already given its result");
         self.value.take().ok_or_else(taken)
     }

@@ -77,6 +77,11 @@ impl GroupRules {
         })
     }
 
+    /// The largest group that may be chosen for the kernel.
+    pub(super) fn largest_safe(&self) -> usize {
+        self.largest.min(self.driver_chooses_below.saturating_sub(1))
+    }
+
     /// Checks `range`, and gives it a local size if that cannot be left to the driver.
     #[inline]
     pub(super) fn complete_and_check(

@@ -29,7 +29,7 @@ pub(crate) use self::{
     pool::{Pool, PoolKey},
     rounded::requested_size,
     span::{Span, byte_size},
-    staging::{Lease, Staging},
+    staging::{Lease, StagedRead, Staging},
     stand_in::{StandIn, in_ordinary_memory},
     uses::{LockedRecords, Role, try_without_ordering},
 };

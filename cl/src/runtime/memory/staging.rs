@@ -4,13 +4,17 @@ use std::{collections::VecDeque, sync::Arc};
 
 use super::HostBlock;
 use crate::{
-    base::{Mutex, Result, rank},
+    base::{Mutex, Result, debug_as, rank},
     device::Device,
-    runtime::{ContextState, EventState, QueueState, Work},
+    runtime::{
+        ContextOwner, ContextState, EventState, QueueOwner, QueueState, Work,
+        threads::{self, HostBox},
+    },
 };
 
-/// The sizes of blocks, and how many of each there may be: 44 MiB in all.
-const CLASSES: [(usize, usize); 4] = [(4 << 10, 256), (64 << 10, 48), (1 << 20, 8), (8 << 20, 4)];
+/// The sizes of blocks, and how many of each there may be: 48 MiB in all.
+const CLASSES: [(usize, usize); 5] =
+    [(4 << 10, 256), (64 << 10, 48), (256 << 10, 16), (1 << 20, 8), (8 << 20, 4)];
 
 #[derive(Default)]
 pub(crate) struct Staging {
@@ -28,11 +32,20 @@ struct Class {
 }
 
 /// A block in the hands of one transfer. Dropping it makes it available again.
-pub(crate) struct Lease<'a> {
+pub(crate) struct Lease {
     block: Option<HostBlock>,
-    class: &'a Mutex<Class, { rank::POOL }>,
+    context: Arc<ContextOwner>,
+    class: usize,
     /// The latest command or copy that uses the block.
     pub(crate) busy_until: Option<Arc<EventState>>,
+}
+
+/// A small read whose data waits in its block until someone takes the result.
+///
+/// The thread that takes it can copy it in less time than ours would need to wake up.
+pub(crate) struct StagedRead {
+    pub(crate) block: Lease,
+    pub(crate) to: HostBox,
 }
 
 impl Staging {
@@ -70,12 +83,13 @@ impl Staging {
     /// A block of at least `bytes`, unless getting one would mean waiting for another queue.
     ///
     /// It may still be busy with an earlier transfer on `queue`.
-    pub(crate) fn lease(&self, queue: &Arc<QueueState>, bytes: usize) -> Option<Lease<'_>> {
+    pub(crate) fn lease(&self, queue: &Arc<QueueOwner>, bytes: usize) -> Option<Lease> {
         let index = class_of(bytes)?;
         let (class, (bytes, most)) = (&self.classes[index], CLASSES[index]);
         let lease = |(block, busy): (_, Option<Arc<EventState>>)| Lease {
             block: Some(block),
-            class,
+            context: Arc::clone(&queue.context),
+            class: index,
             busy_until: busy.filter(|busy| !busy.is_proven()),
         };
 
@@ -127,19 +141,34 @@ fn class_of(bytes: usize) -> Option<usize> {
     CLASSES.iter().position(|&(size, _)| bytes <= size)
 }
 
-impl Lease<'_> {
+impl Lease {
     pub(crate) fn pointer(&self) -> *mut u8 {
         self.block.as_ref().map_or(std::ptr::null_mut(), HostBlock::pointer)
     }
 }
 
-impl Drop for Lease<'_> {
+impl Drop for Lease {
     fn drop(&mut self) {
         let Some(block) = self.block.take() else { return };
-        let mut class = self.class.lock();
+        let mut class = self.context.staging.classes[self.class].lock();
         match self.busy_until.take() {
             None => class.available.push_front((block, None)),
             busy => class.available.push_back((block, busy)),
         }
     }
 }
+
+impl StagedRead {
+    /// Copies the data to where it was asked for.
+    ///
+    /// # Safety
+    /// The read has run, and nothing else uses the memory of `to`, which is alive.
+    #[inline]
+    pub(crate) unsafe fn finish(self) {
+        let from = HostBox::packed(self.block.pointer(), self.to.placed.region);
+        // SAFETY: the caller's promises, and the block is ours.
+        unsafe { threads::copy(from, self.to) };
+    }
+}
+
+debug_as!(StagedRead, |read| { bytes: read.to.placed.bytes() });
