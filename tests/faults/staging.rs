@@ -218,6 +218,21 @@ fn every_kind_of_transfer_is_staged_through_every_interface() {
 }
 
 #[test]
+fn a_few_small_transfers_pin_nothing() {
+    on_discrete(|shim, queue| {
+        let pinned_by = |rounds: u32| {
+            let round = |value| queue.download(&queue.upload(&[value])?).map(|it| it == [value]);
+            let (right, calls) = shim.record(|| (0..rounds).all(|value| round(value).unwrap()));
+            assert!(right);
+            pinned_bytes(&calls)
+        };
+        assert_eq!(pinned_by(10), 0);
+        assert_ne!(pinned_by(100), 0);
+        Ok(())
+    });
+}
+
+#[test]
 fn small_reads_that_do_not_block_need_no_thread_and_may_be_abandoned() {
     on_discrete(|shim, queue| {
         for len in [1, 5_001, 200_001] {

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     base::{Result, sys},
     runtime::{
-        EventState, Label, Lease, LockedRecords, QueueOwner, QueueState, StagedRead, Submission,
+        EventState, Label, Lease, LockedRecords, QueueOwner, StagedRead, Submission,
         threads::HostBox,
     },
 };
@@ -33,11 +33,20 @@ pub(crate) fn write_is_copied_aside(queue: &QueueOwner, bytes: usize, is_on_host
     bytes <= most && queue.context.staging.has_idle_block(bytes)
 }
 
-fn is_faster(queue: &QueueState, transfer: &HostTransfer<'_>) -> bool {
+fn is_faster(submission: &Submission<'_>, transfer: &HostTransfer<'_>) -> bool {
+    let queue = submission.queue();
     let (bytes, allocation) = (transfer.bytes(), transfer.device.allocation());
     let crosses_a_bus = queue.device.features().discrete
         && !allocation.host_visible
         && allocation.flags & (sys::CL_MEM_USE_HOST_PTR | sys::CL_MEM_ALLOC_HOST_PTR) == 0;
+    let may_do_without =
+        transfer.blocks() && bytes <= QUICK_COPY && queue.device.features().discrete;
+    if may_do_without
+        && !queue.context.staging.is_worth_pinning()
+        && (!transfer.device.writes || submission.is_ready(&mut [transfer.device]))
+    {
+        return false;
+    }
     match (transfer.device.writes, transfer.blocks()) {
         (true, true) if bytes <= SMALL_WRITE => true,
         (true, true) => crosses_a_bus && (bytes >= LARGE_WRITE || !queue.log.is_idle()),
@@ -62,8 +71,9 @@ pub(super) struct Ring {
 
 impl Ring {
     /// `None` where the transfer goes another way.
-    pub(super) fn lease(queue: &Arc<QueueOwner>, transfer: &HostTransfer<'_>) -> Option<Self> {
-        if !is_faster(queue, transfer)
+    pub(super) fn lease(submission: &Submission<'_>, transfer: &HostTransfer<'_>) -> Option<Self> {
+        let queue = submission.queue();
+        if !is_faster(submission, transfer)
             || !(transfer.may_copy() || left_to_owner(transfer).is_some())
         {
             return None;

@@ -12,7 +12,8 @@ use crate::{
     device::Quirk,
     driver::{self, BufferOrigin, Enqueue, ImageOrigin, Raw},
     runtime::{
-        Address, CallKind, CallRequest, Copier, EventState, Label, MemoryUse, QueueState, Submission,
+        Address, CallKind, CallRequest, Copier, EventState, Label, MemoryUse, QueueState,
+        Submission,
         threads::{self, HostBox},
     },
 };
@@ -78,7 +79,7 @@ impl HostMemory<'_> {
         let (lifetime, copier) = (self.lifetime, copier.as_ref());
         let transfer = HostTransfer { device, place, host, lifetime, copier };
         submission.keep_event();
-        if let Some(ring) = staged::Ring::lease(queue, &transfer) {
+        if let Some(ring) = staged::Ring::lease(submission, &transfer) {
             staged::transfer(submission, &transfer, ring)
         } else if in_place::is_faster(queue, &transfer) {
             in_place::transfer(submission, &transfer)

@@ -1,6 +1,12 @@
 //! The host memory that a context keeps for staged transfers.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{
+    collections::VecDeque,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+};
 
 use super::HostBlock;
 use crate::{
@@ -15,12 +21,16 @@ use crate::{
 /// The sizes of blocks, and how many of each there may be: 48 MiB in all.
 const CLASSES: [(usize, usize); 5] =
     [(4 << 10, 256), (64 << 10, 48), (256 << 10, 16), (1 << 20, 8), (8 << 20, 4)];
+/// Pinning the first block takes a millisecond, and saves a small transfer some microseconds.
+const TRANSFERS_TO_PAY_FOR_PINNING: u32 = 100;
 
 #[derive(Default)]
 pub(crate) struct Staging {
     classes: [Mutex<Class, { rank::POOL }>; CLASSES.len()],
     /// For each device that has needed one.
     side_queues: Mutex<Vec<Arc<QueueState>>, { rank::POOL }>,
+    /// How many small transfers have asked whether to stage, up to [`TRANSFERS_TO_PAY_FOR_PINNING`].
+    small_transfers: AtomicU32,
 }
 
 #[derive(Default)]
@@ -68,6 +78,12 @@ impl Staging {
             return Ok(Arc::clone(queue));
         }
         QueueState::create(context, device, 0, &[]).inspect(|queue| queues.push(Arc::clone(queue)))
+    }
+
+    /// Counts a small transfer, and tells whether there have been enough to pin memory for them.
+    pub(crate) fn is_worth_pinning(&self) -> bool {
+        let count = |seen| (seen < TRANSFERS_TO_PAY_FOR_PINNING).then_some(seen + 1);
+        self.small_transfers.fetch_update(Relaxed, Relaxed, count).is_err()
     }
 
     /// Whether [`lease`](Self::lease) would now give a block that is not busy.

@@ -102,14 +102,23 @@ impl<'a> Submission<'a> {
 
     /// Sleeps until a step with `uses` could start at once.
     pub(crate) fn wait_until_ready(&mut self, uses: &mut [MemoryUse<'_>]) -> Result<()> {
-        let mut waits = self.waits.clone();
-        LockedRecords::lock(uses, self.queue)?.prepare(self.queue, &mut waits)?;
+        let waits = self.wait_list(uses)?;
         let ready = match waits.is_empty() {
             true if self.queue.in_order => self.queue.end()?,
             true => None,
             false => Some(self.queue.marker(&waits)?),
         };
         ready.map_or(Ok(()), |ready| ready.wait())
+    }
+
+    /// Whether a step with `uses` is known to have nothing to wait for.
+    pub(crate) fn is_ready(&self, uses: &mut [MemoryUse<'_>]) -> bool {
+        self.queue.log.is_idle() && self.wait_list(uses).is_ok_and(|waits| waits.is_empty())
+    }
+
+    fn wait_list(&self, uses: &mut [MemoryUse<'_>]) -> Result<Vec<Arc<EventState>>> {
+        let mut waits = self.waits.clone();
+        LockedRecords::lock(uses, self.queue)?.prepare(self.queue, &mut waits).map(|_| waits)
     }
 
     /// The event of the command so far: its last step's, or a marker if it took no step.

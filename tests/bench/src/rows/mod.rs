@@ -13,6 +13,7 @@ mod ordering;
 mod pinned;
 pub mod start;
 mod temporary;
+mod threads;
 mod transfer;
 mod transfer_cliffs;
 mod wait;
@@ -39,6 +40,7 @@ pub fn run(sides: &Sides, runner: &mut Runner) {
         pinned::rows,
         cliffs::rows,
         transfer_cliffs::rows,
+        threads::rows,
         ordering::rows,
         job::rows,
         compute::rows,
