@@ -30,8 +30,8 @@ pub(crate) use support::Support;
 pub use timer::Timers;
 
 use crate::{
-    base::{Extension, NameVersion, Result, Version, debug_as, optional, sys},
-    driver::{self, Raw, eq_by_handle, info, library},
+    base::{Extension, Result, Version, debug_as, optional, sys},
+    driver::{self, Raw, Reference, eq_by_handle, info, library, take_over},
 };
 
 /// A GPU, a CPU or an accelerator, or a part of one. Clones are cheap, and are the same device.
@@ -48,27 +48,16 @@ pub struct Device(Arc<Inner>);
 struct Inner {
     handle: Handle,
     support: Support,
-    name: String,
     driver: DriverId,
     features: Features,
     limits: Limits,
-    extensions: Vec<NameVersion>,
 }
 
 /// A device's handle, which can answer queries before the rest of the [`Device`] has been read.
 struct Handle {
     raw: Raw<sys::_cl_device_id>,
     /// Only sub-devices have a reference count.
-    counted: bool,
-}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        if self.counted {
-            // SAFETY: this handle owns one reference.
-            _ = unsafe { driver::release_device(self.raw.0) };
-        }
-    }
+    reference: Option<Reference<sys::_cl_device_id>>,
 }
 
 impl Handle {
@@ -105,8 +94,7 @@ impl Device {
     /// extension is missing, or if the driver reports no revisions.
     #[must_use]
     pub fn extension_revision(&self, extension: Extension) -> Option<Version> {
-        let offer = self.0.extensions.iter().find(|offer| offer.name == extension.name())?;
-        (offer.version.raw() != 0).then_some(offer.version)
+        self.support().revision(extension).filter(|&revision| revision != support::UNKNOWN_REVISION)
     }
 
     /// The C handle, valid while this device lives.
@@ -116,6 +104,7 @@ impl Device {
     }
 
     /// Adopts a C handle, taking over the caller's reference to it if it is a sub-device.
+    /// On an error the caller keeps it.
     ///
     /// # Safety
     /// `raw` is a device of the OpenCL library that this crate loads. If it is a sub-device, the
@@ -123,7 +112,10 @@ impl Device {
     #[inline]
     pub unsafe fn from_raw(raw: sys::cl_device_id) -> Result<Self> {
         // SAFETY: the caller's promises.
-        unsafe { Self::wrap(raw, || Ok(())) }
+        unsafe {
+            let device = Self::retain_raw(raw)?;
+            if device.is_sub_device() { take_over(raw, Ok(device)) } else { Ok(device) }
+        }
     }
 
     /// Wraps a C handle, with a reference of its own.
@@ -132,23 +124,16 @@ impl Device {
     /// `raw` is a live device of the OpenCL library that this crate loads.
     #[doc(alias = "clRetainDevice", alias = "clReleaseDevice")]
     pub unsafe fn retain_raw(raw: sys::cl_device_id) -> Result<Self> {
-        // SAFETY: the caller's promise, and the reference is taken here.
-        unsafe { Self::wrap(raw, || driver::retain_device(raw)) }
-    }
-
-    /// # Safety
-    /// `raw` is live. If it is a sub-device, we own a reference once `retain` succeeds.
-    unsafe fn wrap(raw: sys::cl_device_id, retain: impl FnOnce() -> Result<()>) -> Result<Self> {
         library::load()?;
-        let mut handle = Handle { raw: Raw(raw), counted: false };
+        let mut handle = Handle { raw: Raw(raw), reference: None };
         let platform: Platform = handle.ask(sys::CL_DEVICE_PLATFORM)?;
         let roots = optional(platform.root_devices())?.unwrap_or_default();
         if let Some(root) = roots.iter().find(|root| root.raw() == raw) {
             return Ok(root.clone());
         }
         if platform.version() >= Version::V1_2 {
-            retain()?;
-            handle.counted = true;
+            // SAFETY: the caller's promise, and the platform has the call.
+            handle.reference = Some(unsafe { Reference::retain(raw) }?);
         }
         Self::describe(handle, platform)
     }
@@ -156,37 +141,30 @@ impl Device {
     /// # Safety
     /// `raw` is a root device of `platform`.
     pub(crate) unsafe fn root(raw: sys::cl_device_id, platform: Platform) -> Result<Self> {
-        Self::describe(Handle { raw: Raw(raw), counted: false }, platform)
+        Self::describe(Handle { raw: Raw(raw), reference: None }, platform)
     }
 
     /// Reads what the crate keeps of a device, so that later checks need not ask the driver.
     fn describe(handle: Handle, platform: Platform) -> Result<Self> {
         let version_string: String = handle.ask(sys::CL_DEVICE_VERSION)?;
-        let reported = support::reported_version(&version_string);
-        let names: String = handle.ask(sys::CL_DEVICE_EXTENSIONS)?;
-        let mut extensions = support::offers(reported, &names, || {
-            handle.ask(sys::CL_DEVICE_EXTENSIONS_WITH_VERSION)
-        })?;
-        for offer in platform.offered_extensions() {
-            if !extensions.iter().any(|own| own.name == offer.name) {
-                extensions.push(offer.clone());
-            }
-        }
-        let version = reported.min(platform.version());
-        let name: String = handle.ask(sys::CL_DEVICE_NAME)?;
-        let name = name.trim().to_owned();
+        let extensions: String = handle.ask(sys::CL_DEVICE_EXTENSIONS)?;
+        let revisions = || handle.ask(sys::CL_DEVICE_EXTENSIONS_WITH_VERSION);
+        let name = handle.ask::<String>(sys::CL_DEVICE_NAME)?.trim().to_owned();
+        let mut support =
+            Support::reported(name, platform, &version_string, &extensions, &revisions)?;
+        support.combine_with_platform();
         let driver_version: String =
             optional(handle.ask(sys::CL_DRIVER_VERSION))?.unwrap_or_default();
         let driver = DriverId::new(&Identity {
             platform_name: platform.label(),
-            device_name: &name,
+            device_name: &support.name,
             device_version: &version_string,
             driver_version: &driver_version,
         });
-        let features = Features::read(&handle, version)?;
+        let features = Features::read(&handle, support.version())?;
         let limits = Limits::read(&handle)?;
-        let support = Support::new(name.clone(), platform, version, &extensions);
-        Ok(Self(Arc::new(Inner { handle, support, name, driver, features, limits, extensions })))
+
+        Ok(Self(Arc::new(Inner { handle, support, driver, features, limits })))
     }
 
     #[inline]
@@ -217,11 +195,11 @@ impl Device {
 
     /// The name, without asking the driver.
     pub(crate) fn label(&self) -> &str {
-        &self.0.name
+        &self.0.support.name
     }
 
     pub(crate) fn is_sub_device(&self) -> bool {
-        self.0.handle.counted
+        self.0.handle.reference.is_some()
     }
 }
 

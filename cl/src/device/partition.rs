@@ -4,7 +4,7 @@ use super::Handle;
 use crate::{
     base::{ErrorCode, Result, bail, flags::DeviceAffinityDomain, sys, try_map},
     device::Device,
-    driver::{self, Raw, info},
+    driver::{self, Raw, Reference, info},
 };
 
 impl Device {
@@ -88,8 +88,8 @@ impl Device {
             driver::create_sub_devices(self.raw(), properties.as_ptr(), room, list, count)
         };
         let parts = info::handles(ErrorCode::DEVICE_NOT_FOUND, create)?;
-        // All are owned before any can fail, so that none leaks.
-        let own = |raw| Handle { raw: Raw(raw), counted: true };
+        // SAFETY: each new reference is ours. All are owned before any can fail, so that none leaks.
+        let own = |raw| Handle { raw: Raw(raw), reference: Some(unsafe { Reference::adopt(raw) }) };
         let parts: Vec<_> = parts.into_iter().map(own).collect();
         try_map(parts, |handle| Self::describe(handle, self.platform()))
     }

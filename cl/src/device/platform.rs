@@ -4,12 +4,14 @@ use std::{fmt, sync::OnceLock};
 
 use crate::{
     base::{
-        ErrorCode, Extension, Mutex, NameVersion, Result, Version, debug_as, optional,
-        sync::OnceOk, sys, try_map,
+        ErrorCode, Extension, Mutex, Result, Version, debug_as, optional, sync::OnceOk, sys,
+        try_map,
     },
-    device::{Device, Support, support},
+    device::{Device, Support},
     driver::{self, Raw, eq_by_handle, info, library},
 };
+
+const UNNAMED: &str = "a platform";
 
 /// An installed OpenCL driver, and the way to its devices.
 ///
@@ -27,19 +29,13 @@ pub struct Platform(&'static State);
 struct State {
     raw: Raw<sys::_cl_platform_id>,
     library_limit: Option<Version>,
-    description: OnceOk<Description>,
+    support: OnceOk<Support>,
     /// Used while the platform is too short of resources to describe itself.
-    empty_description: OnceLock<Description>,
+    no_support: OnceLock<Support>,
     devices: OnceOk<Vec<Device>>,
     functions: OnceOk<sys::ExtensionFunctions>,
     /// Those of the platform's own extensions, used while its devices cannot be listed.
     own_functions: OnceLock<sys::ExtensionFunctions>,
-}
-
-struct Description {
-    name: String,
-    extensions: Vec<NameVersion>,
-    support: Support,
 }
 
 impl Platform {
@@ -142,8 +138,8 @@ impl Platform {
         let platform = Self(Box::leak(Box::new(State {
             raw: Raw(raw),
             library_limit: library::version_limit(library),
-            description: OnceOk::new(),
-            empty_description: OnceLock::new(),
+            support: OnceOk::new(),
+            no_support: OnceLock::new(),
             devices: OnceOk::new(),
             functions: OnceOk::new(),
             own_functions: OnceLock::new(),
@@ -159,16 +155,13 @@ impl Platform {
 
     #[inline]
     pub(crate) fn support(&self) -> &'static Support {
-        &self.description().support
+        let none = || Support::none(UNNAMED.into(), *self);
+        self.describe().unwrap_or_else(|_| self.0.no_support.get_or_init(none))
     }
 
     /// The name, for messages and for telling drivers apart.
     pub(crate) fn label(&self) -> &'static str {
-        &self.description().name
-    }
-
-    pub(crate) fn offered_extensions(&self) -> &'static [NameVersion] {
-        &self.description().extensions
+        &self.support().name
     }
 
     /// The version at which the loaded library stops, if it is an old one.
@@ -176,36 +169,17 @@ impl Platform {
         self.0.library_limit
     }
 
-    #[inline]
-    fn description(&self) -> &'static Description {
-        let empty = || self.assemble(None, support::reported_version(""), vec![]);
-        self.describe().unwrap_or_else(|_| self.0.empty_description.get_or_init(empty))
-    }
-
     /// A platform that does not answer counts as offering nothing.
     #[inline]
-    fn describe(&self) -> Result<&'static Description> {
-        self.0.description.get_or_make(|| {
+    fn describe(&self) -> Result<&'static Support> {
+        self.0.support.get_or_make(|| {
             let text = |query| optional(self.ask::<String>(query));
+            let name = text(sys::CL_PLATFORM_NAME)?.unwrap_or_else(|| UNNAMED.into());
             let version = text(sys::CL_PLATFORM_VERSION)?.unwrap_or_default();
-            let version = support::reported_version(&version);
-            let names = text(sys::CL_PLATFORM_EXTENSIONS)?.unwrap_or_default();
+            let extensions = text(sys::CL_PLATFORM_EXTENSIONS)?.unwrap_or_default();
             let revisions = || self.ask(sys::CL_PLATFORM_EXTENSIONS_WITH_VERSION);
-            let extensions = support::offers(version, &names, revisions)?;
-            Ok(self.assemble(text(sys::CL_PLATFORM_NAME)?, version, extensions))
+            Support::reported(name, *self, &version, &extensions, &revisions)
         })
-    }
-
-    fn assemble(
-        self,
-        name: Option<String>,
-        version: Version,
-        extensions: Vec<NameVersion>,
-    ) -> Description {
-        let name = name.unwrap_or_else(|| "a platform".to_owned());
-        let version = self.library_limit().map_or(version, |limit| limit.min(version));
-        let support = Support::new(name.clone(), self, version, &extensions);
-        Description { name, extensions, support }
     }
 
     /// Asks a query without checking that the platform has it.

@@ -11,42 +11,72 @@ use crate::{
     driver::Requirement,
 };
 
+pub(super) const UNKNOWN_REVISION: Version = Version::new(0, 0, 0);
+
 /// The version and extensions that calls on one object may rely on.
 #[derive(Clone, Debug)]
 pub(crate) struct Support {
-    /// The platform's or devices' name, for errors.
-    owner: String,
+    /// That of the platform, the device, or a context's devices.
+    pub(super) name: String,
     version: Version,
-    usable: ExtensionSet,
-    /// Offered, but at a revision whose functions differ from ours.
-    outdated: ExtensionSet,
+    /// For each extension that is offered, its revision, or 0.0 where that is unknown.
+    revisions: [Option<Version>; Extension::COUNT],
     platform: Platform,
 }
 
 impl Support {
-    pub(crate) fn new(
-        owner: String,
+    /// Offers nothing beyond OpenCL 1.0.
+    pub(super) fn none(name: String, platform: Platform) -> Self {
+        Self { name, version: Version::V1_0, revisions: [None; Extension::COUNT], platform }
+    }
+
+    /// From a platform's or device's version string and list of extensions. The numeric query for
+    /// the version is not used, since a driver has been seen to answer it with too high a one.
+    pub(super) fn reported(
+        name: String,
         platform: Platform,
-        version: Version,
-        offered: &[NameVersion],
-    ) -> Self {
-        let (mut usable, mut outdated) = (ExtensionSet::EMPTY, ExtensionSet::EMPTY);
-        for offer in offered {
-            let Some(extension) = Extension::from_name(&offer.name) else { continue };
-            let recent = extension.minimum_revision().is_none_or(|least| offer.version >= least);
-            if recent { &mut usable } else { &mut outdated }.insert(extension);
+        version_string: &str,
+        extensions: &str,
+        ask_revisions: &dyn Fn() -> Result<Vec<NameVersion>>,
+    ) -> Result<Self> {
+        let mut support = Self::none(name, platform);
+        let version = Version::from_version_string(version_string).unwrap_or(Version::V1_0);
+        support.version = platform.library_limit().map_or(version, |limit| limit.min(version));
+        for name in extensions.split_whitespace() {
+            support.add(name, UNKNOWN_REVISION);
         }
-        Self { owner, version, usable, outdated, platform }
+        if version >= Version::V3_0 || support.has(Extension::KHR_EXTENDED_VERSIONING) {
+            for offer in &optional(ask_revisions())?.unwrap_or_default() {
+                support.add(&offer.name, offer.version);
+            }
+        }
+        Ok(support)
+    }
+
+    fn add(&mut self, name: &str, revision: Version) {
+        if let Some(extension) = Extension::from_name(name) {
+            self.revisions[extension.index()] = Some(revision);
+        }
+    }
+
+    /// A device has its platform's extensions too, and at most its platform's version.
+    pub(super) fn combine_with_platform(&mut self) {
+        let platform = self.platform.support();
+        self.version = self.version.min(platform.version);
+        for index in 0..Extension::COUNT {
+            self.revisions[index] = self.revisions[index].or(platform.revisions[index]);
+        }
     }
 
     /// What all of `devices` have. They are of one platform, and there is at least one.
     pub(crate) fn common(devices: &[Device]) -> Self {
         let mut common = devices[0].support().clone();
         for other in devices[1..].iter().map(Device::support) {
-            common.owner = format!("{} with {}", common.owner, other.owner);
+            common.name = format!("{} with {}", common.name, other.name);
             common.version = common.version.min(other.version);
-            common.usable.intersect(&other.usable);
-            common.outdated.intersect(&other.outdated);
+            for index in 0..Extension::COUNT {
+                common.revisions[index] = common.revisions[index].min(other.revisions[index]);
+            }
         }
         common
     }
@@ -57,9 +87,16 @@ impl Support {
         self.version
     }
 
+    /// An older revision than the minimum does not count, since its functions differ from ours.
     #[inline]
     pub(crate) fn has(&self, extension: Extension) -> bool {
-        self.usable.contains(extension)
+        let revision = self.revision(extension);
+        revision.is_some() && revision >= extension.minimum_revision()
+    }
+
+    #[inline]
+    pub(super) fn revision(&self, extension: Extension) -> Option<Version> {
+        self.revisions[extension.index()]
     }
 
     pub(crate) fn platform(&self) -> Platform {
@@ -84,7 +121,7 @@ impl Support {
     /// "*device* does not support *what*", for a feature that no version or extension implies.
     #[cold]
     pub(crate) fn unsupported(&self, what: impl fmt::Display) -> Error {
-        format_err!(Unsupported, "{} does not support {what}", self.owner)
+        format_err!(Unsupported, "{} does not support {what}", self.name)
     }
 
     #[cold]
@@ -100,58 +137,11 @@ impl Support {
                 text.push_str(", the most that the loaded OpenCL library exports");
             }
         }
-        for &extension in needs.extensions.iter().filter(|&&e| self.outdated.contains(e)) {
+        for &extension in needs.extensions.iter().filter(|&&e| self.revision(e).is_some()) {
             if let Some(least) = extension.minimum_revision() {
                 _ = write!(text, "; its {} is older than revision {least:#}", extension.name());
             }
         }
         self.unsupported(text)
-    }
-}
-
-/// The version in a platform's or device's version string. The numeric query is not used, since
-/// a driver has been seen to answer it with a higher version than it has.
-pub(crate) fn reported_version(version_string: &str) -> Version {
-    Version::from_version_string(version_string).unwrap_or(Version::V1_0)
-}
-
-/// The extensions in the list `names`, each with its revision, or with 0.0 where that is unknown.
-pub(crate) fn offers(
-    version: Version,
-    names: &str,
-    ask_revisions: impl FnOnce() -> Result<Vec<NameVersion>>,
-) -> Result<Vec<NameVersion>> {
-    let names = names.split_whitespace();
-    let has_revisions = version >= Version::V3_0
-        || names.clone().any(|name| name == Extension::KHR_EXTENDED_VERSIONING.name());
-    let mut offers =
-        if has_revisions { optional(ask_revisions())?.unwrap_or_default() } else { vec![] };
-    for name in names {
-        if !offers.iter().any(|offer| offer.name == name) {
-            offers.push(NameVersion { name: name.into(), version: Version::new(0, 0, 0) });
-        }
-    }
-    Ok(offers)
-}
-
-#[derive(Clone, Debug)]
-struct ExtensionSet([u64; Extension::COUNT.div_ceil(64)]);
-
-impl ExtensionSet {
-    const EMPTY: Self = Self([0; Extension::COUNT.div_ceil(64)]);
-
-    fn insert(&mut self, extension: Extension) {
-        self.0[extension.index() / 64] |= 1 << (extension.index() % 64);
-    }
-
-    #[inline]
-    fn contains(&self, extension: Extension) -> bool {
-        self.0[extension.index() / 64] & (1 << (extension.index() % 64)) != 0
-    }
-
-    fn intersect(&mut self, other: &Self) {
-        for word in 0..self.0.len() {
-            self.0[word] &= other.0[word];
-        }
     }
 }

@@ -183,6 +183,7 @@ impl Extension {
     }
 
     /// The oldest revision whose functions have today's signatures, if they ever changed.
+    #[inline]
     #[must_use]
     pub const fn minimum_revision(self) -> Option<Version> {
         match self {

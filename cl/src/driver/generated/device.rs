@@ -103,6 +103,19 @@ pub(crate) unsafe fn retain_device(device: sys::cl_device_id) -> Result<()> {
     Error::check("clRetainDevice", status)
 }
 
+impl Counted for sys::_cl_device_id {
+    #[inline]
+    unsafe fn retain(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { retain_device(raw) }
+    }
+    #[inline]
+    unsafe fn release(raw: *mut Self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { release_device(raw) }
+    }
+}
+
 /// What `clReleaseDevice` needs.
 #[allow(dead_code)]
 pub(crate) const RELEASE_DEVICE: Requirement = Requirement {

@@ -165,8 +165,7 @@ fn flags_for(queue: &Queue) -> Option<sys::cl_command_buffer_flags_khr> {
     if !properties.contains(required) || !supported.contains(properties) {
         return None;
     }
-    let offers = device.extensions_with_version().ok()?;
-    if offers.iter().any(|offer| offer.name == extension.name() && offer.version >= NEVER_PENDING) {
+    if device.extension_revision(extension) >= Some(NEVER_PENDING) {
         return Some(0);
     }
     let capabilities = device.command_buffer_capabilities().ok()?;

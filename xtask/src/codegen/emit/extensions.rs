@@ -57,6 +57,7 @@ pub fn emit(model: &Model) -> Result<Source> {
             pub const fn name(self) -> &'static str { NAMES[self.index()] }
 
             /// The oldest revision whose functions have today's signatures, if they ever changed.
+            #[inline]
             #[must_use]
             pub const fn minimum_revision(self) -> Option<Version> {
                 match self { #(#revisions)* _ => None }
