@@ -38,7 +38,7 @@ pub(crate) fn unique_id() -> u64 {
 }
 
 /// Finds our state for a handle, so that every route to a queue or context leads to the same one.
-/// The entries are sorted by the handle's address.
+/// The entry of a state that is gone stays until the next one is registered.
 pub(crate) struct Directory<T>(Mutex<Vec<(usize, Weak<T>)>>);
 
 impl<T> Directory<T> {
@@ -47,36 +47,22 @@ impl<T> Directory<T> {
     }
 
     pub(crate) fn find(&self, handle: usize) -> Option<Arc<T>> {
-        let entries = self.0.lock();
-        entries[Self::search(&entries, handle).ok()?].1.upgrade()
+        self.0.lock().iter().find(|(known, _)| *known == handle)?.1.upgrade()
     }
 
     /// Registers `state`, or returns the one that another thread registered first.
     pub(crate) fn register(&self, handle: usize, state: &Arc<T>) -> Arc<T> {
         let mut entries = self.0.lock();
-        let index = Self::search(&entries, handle).unwrap_or_else(|index| {
-            entries.insert(index, (handle, Weak::new()));
-            index
+        entries.retain(|(_, state)| state.strong_count() > 0);
+        let index = entries.iter().position(|(known, _)| *known == handle).unwrap_or_else(|| {
+            entries.push((handle, Weak::new()));
+            entries.len() - 1
         });
         upgrade_or_make(&mut entries[index].1, || Arc::clone(state))
     }
 
-    /// Forgets `handle` if its state is gone.
-    pub(crate) fn unregister(&self, handle: usize) {
-        let mut entries = self.0.lock();
-        if let Ok(index) = Self::search(&entries, handle)
-            && entries[index].1.strong_count() == 0
-        {
-            entries.remove(index);
-        }
-    }
-
     pub(crate) fn all(&self) -> Vec<Arc<T>> {
         self.0.lock().iter().filter_map(|(_, state)| state.upgrade()).collect()
-    }
-
-    fn search(entries: &[(usize, Weak<T>)], handle: usize) -> Result<usize, usize> {
-        entries.binary_search_by_key(&handle, |(handle, _)| *handle)
     }
 }
 

@@ -3,40 +3,9 @@
 //! Such a value holds kernels or buffers, and those hold their context. If the context held the
 //! value, neither would ever be freed. So queues hold it, since nothing else holds a `Queue`.
 
-use std::{
-    any::Any,
-    sync::{Arc, Weak},
-};
+use std::{any::Any, sync::Arc};
 
-use crate::{
-    base::Mutex,
-    objects::{Context, Queue},
-};
-
-/// The values of every context that has some, each under the address of the context's handle.
-static ALL: Mutex<Vec<(usize, Weak<ContextLocals>)>> = Mutex::new(Vec::new());
-
-/// One context's values, at most one of each type.
-struct ContextLocals {
-    values: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
-    /// Keeps the driver from giving the handle's address to another context.
-    _context: Context,
-}
-
-impl ContextLocals {
-    #[inline]
-    fn of(context: &Context) -> Arc<Self> {
-        let key = context.raw().addr();
-        let mut all = ALL.lock();
-        all.retain(|(_, locals)| locals.strong_count() > 0);
-        let known = all.iter().filter(|(other, _)| *other == key).find_map(|(_, it)| it.upgrade());
-        known.unwrap_or_else(|| {
-            let locals = Arc::new(Self { values: Mutex::default(), _context: context.clone() });
-            all.push((key, Arc::downgrade(&locals)));
-            locals
-        })
-    }
-}
+use crate::{base::sync::upgrade_or_make, objects::Queue};
 
 impl Queue {
     /// The one value of type `T` that this queue's context has, which starts as `T::default()`.
@@ -67,14 +36,14 @@ impl Queue {
         let find = |values: &[Arc<dyn Any + Send + Sync>]| {
             Arc::clone(values.iter().find(|value| value.is::<T>())?).downcast().ok()
         };
-        let locals = self.owner.locals.get_or_init(|| ContextLocals::of(self.context()));
-        let locals: &ContextLocals = locals.downcast_ref().expect("only this function sets it");
-        if let Some(value) = find(&locals.values.lock()) {
+        let shared = || upgrade_or_make(&mut self.owner.context.locals.lock(), Arc::default);
+        let locals = self.owner.locals.get_or_init(shared);
+        if let Some(value) = find(&locals.lock()) {
             return value;
         }
         // The user's code, which makes this and may drop it, does not run under the lock.
         let fresh = Arc::new(T::default());
-        let mut values = locals.values.lock();
+        let mut values = locals.lock();
         find(&values).unwrap_or_else(|| {
             values.push(Arc::<T>::clone(&fresh));
             Arc::clone(&fresh)

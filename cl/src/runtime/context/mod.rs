@@ -9,6 +9,6 @@ mod sub_devices;
 pub(crate) use self::{
     callbacks::{ErrorHandler, OnError, set_destructor},
     owned::Owned,
-    owner::{ContextOwner, retry_after_freeing},
+    owner::{ContextLocals, ContextOwner, retry_after_freeing},
     state::ContextState,
 };

@@ -1,10 +1,14 @@
 //! What a context keeps for as long as the user can reach it.
 
-use std::{ops::Deref, sync::Arc};
+use std::{
+    any::Any,
+    ops::Deref,
+    sync::{Arc, Weak},
+};
 
 use super::{ContextState, state::CONTEXTS};
 use crate::{
-    base::{ErrorKind, Result, format_err, sync::upgrade_or_make},
+    base::{ErrorKind, Mutex, Result, format_err, sync::upgrade_or_make},
     device::Quirk,
     driver::process,
     runtime::{Pool, Staging},
@@ -17,14 +21,20 @@ use crate::{
 pub(crate) struct ContextOwner {
     pub(crate) pool: Pool,
     pub(crate) staging: Staging,
+    /// Its queues own these.
+    pub(crate) locals: Mutex<Weak<ContextLocals>>,
     pub(crate) state: Arc<ContextState>,
 }
+
+/// The values that libraries keep for a context, at most one of each type.
+pub(crate) type ContextLocals = Mutex<Vec<Arc<dyn Any + Send + Sync>>>;
 
 impl ContextOwner {
     pub(crate) fn of(state: &Arc<ContextState>) -> Arc<Self> {
         upgrade_or_make(&mut state.owner.lock(), || {
             let pool = Pool::new(&state.devices);
-            Arc::new(Self { pool, staging: Staging::default(), state: Arc::clone(state) })
+            let (staging, locals) = Default::default();
+            Arc::new(Self { pool, staging, locals, state: Arc::clone(state) })
         })
     }
 

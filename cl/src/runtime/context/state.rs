@@ -123,11 +123,3 @@ impl ContextState {
         )
     }
 }
-
-impl Drop for ContextState {
-    fn drop(&mut self) {
-        if !process::has_lost_threads() {
-            CONTEXTS.unregister(self.raw().addr());
-        }
-    }
-}

@@ -1,7 +1,6 @@
 //! What a queue keeps for as long as the user can reach it, and what happens when that ends.
 
 use std::{
-    any::Any,
     ops::Deref,
     sync::{Arc, OnceLock},
 };
@@ -11,7 +10,7 @@ use crate::{
     base::sync::upgrade_or_make,
     device::Quirk,
     driver::process,
-    runtime::{ContextOwner, Work, prove_commands, trace},
+    runtime::{ContextLocals, ContextOwner, Work, prove_commands, trace},
 };
 
 /// The user's `Queue` keeps this alive. Events and memory keep only the [`QueueState`].
@@ -19,7 +18,7 @@ pub(crate) struct QueueOwner {
     pub(crate) state: Arc<QueueState>,
     pub(super) backlog: Backlog,
     /// Keeps alive the values that libraries have for this context.
-    pub(crate) locals: OnceLock<Arc<dyn Any + Send + Sync>>,
+    pub(crate) locals: OnceLock<Arc<ContextLocals>>,
     pub(crate) context: Arc<ContextOwner>,
 }
 

@@ -196,11 +196,3 @@ impl QueueState {
         }
     }
 }
-
-impl Drop for QueueState {
-    fn drop(&mut self) {
-        if !process::has_lost_threads() {
-            QUEUES.unregister(self.raw().addr());
-        }
-    }
-}
