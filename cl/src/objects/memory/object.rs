@@ -7,7 +7,7 @@ use crate::{
     device::{Quirk, Support},
     driver::{self, library},
     objects::Context,
-    runtime::{Allocation, Owned, requested_size, set_destructor},
+    runtime::{Allocation, Owned, on_memory_destroyed, requested_size, threads},
 };
 
 /// The driver's object behind a [`Buffer`](crate::Buffer), an image or a pipe, which deref to it.
@@ -104,10 +104,8 @@ impl MemObject {
     /// Runs `closure` on a thread of ours when the driver destroys the object.
     #[doc(alias = "clSetMemObjectDestructorCallback")]
     pub fn on_destroyed(&self, closure: impl FnOnce() + Send + 'static) -> Result<()> {
-        set_destructor(Box::new(closure), |callback, data| {
-            // SAFETY: the object is valid, and `set_destructor` pairs the callback with its data.
-            unsafe { driver::set_mem_object_destructor_callback(self.as_raw(), callback, data) }
-        })
+        // SAFETY: the object is valid.
+        unsafe { on_memory_destroyed(self.as_raw(), Box::new(|| threads::run(closure))) }
     }
 
     #[inline]

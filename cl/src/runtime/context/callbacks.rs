@@ -8,7 +8,7 @@ use std::{
 
 use super::ContextState;
 use crate::{
-    base::{Mutex, Result, sync::unique_id},
+    base::{Mutex, Result, sync::unique_id, sys},
     driver::{self, process},
     runtime::threads,
 };
@@ -62,9 +62,21 @@ impl Drop for ErrorHandler {
 type Closure = Box<dyn FnOnce() + Send>;
 type Destructor<T> = unsafe extern "system" fn(*mut T, *mut c_void);
 
-/// Has `closure` run on a thread of ours when an object is destroyed. `set` passes a destructor
-/// callback and its user data to the driver.
-pub(crate) fn set_destructor<T>(
+/// Has `closure` run when a memory object is destroyed. That is on the driver's thread, so it must
+/// not block, panic or call OpenCL.
+///
+/// # Safety
+/// `object` is valid.
+#[inline]
+pub(crate) unsafe fn on_memory_destroyed(object: sys::cl_mem, closure: Closure) -> Result<()> {
+    // SAFETY: the caller's promise, and `set_destructor` pairs the callback with its data.
+    set_destructor(closure, |callback, data| unsafe {
+        driver::set_mem_object_destructor_callback(object, callback, data)
+    })
+}
+
+/// `set` passes a destructor callback and its user data to the driver.
+fn set_destructor<T>(
     closure: Closure,
     set: impl FnOnce(Option<Destructor<T>>, *mut c_void) -> Result<()>,
 ) -> Result<()> {
@@ -72,7 +84,8 @@ pub(crate) fn set_destructor<T>(
     /// `closure` is the box made below, and this is the only call with it.
     unsafe extern "system" fn destroyed<T>(_object: *mut T, closure: *mut c_void) {
         // SAFETY: an object is destroyed once.
-        threads::run(unsafe { Box::from_raw(closure.cast::<Closure>()) });
+        let closure = unsafe { Box::from_raw(closure.cast::<Closure>()) };
+        closure();
     }
     let closure = Box::into_raw(Box::new(closure));
     // SAFETY: the driver refused the callback, so the box is still ours.
@@ -81,11 +94,12 @@ pub(crate) fn set_destructor<T>(
 }
 
 impl ContextState {
-    pub(crate) fn on_destroyed(&self, closure: Box<dyn FnOnce() + Send>) -> Result<()> {
+    /// Has `closure` run on a thread of ours when the context is destroyed.
+    pub(crate) fn on_destroyed(&self, closure: Closure) -> Result<()> {
         let needs = driver::SET_CONTEXT_DESTRUCTOR_CALLBACK;
         self.support.require(&needs.named("a closure for a context's destruction"))?;
         // SAFETY: the context is valid, and `set_destructor` pairs the callback with its data.
-        set_destructor(closure, |callback, data| unsafe {
+        set_destructor(Box::new(|| threads::run(closure)), |callback, data| unsafe {
             driver::set_context_destructor_callback(self.raw(), callback, data)
         })
     }

@@ -7,7 +7,7 @@ mod state;
 mod sub_devices;
 
 pub(crate) use self::{
-    callbacks::{ErrorHandler, OnError, set_destructor},
+    callbacks::{ErrorHandler, OnError, on_memory_destroyed},
     owned::Owned,
     owner::{ContextLocals, ContextOwner, retry_after_freeing},
     state::ContextState,

@@ -1,12 +1,9 @@
 //! The sizes of buffers that the pool rounded up, and whose handles were then given out. Adopting
 //! such a handle must give the length that was asked for, and not the driver's.
 
-use std::{ffi::c_void, ptr};
-
 use crate::{
     base::{Mutex, sys},
-    driver,
-    runtime::Owned,
+    runtime::{Owned, on_memory_destroyed},
 };
 
 /// Each live buffer's handle, and its size in bytes.
@@ -14,16 +11,11 @@ static SIZES: Mutex<Vec<(usize, usize)>> = Mutex::new(Vec::new());
 
 #[inline]
 pub(super) fn remember_size(buffer: &Owned<sys::_cl_mem>, bytes: usize) {
-    #[inline]
-    extern "system" fn forget(buffer: sys::cl_mem, _data: *mut c_void) {
-        SIZES.lock().retain(|&(handle, _)| handle != buffer.addr());
-    }
-    // SAFETY: the buffer is valid, and the callback takes no data.
-    let set = unsafe {
-        driver::set_mem_object_destructor_callback(buffer.raw(), Some(forget), ptr::null_mut())
-    };
-    if set.is_ok() {
-        SIZES.lock().push((buffer.raw().addr(), bytes));
+    let address = buffer.raw().addr();
+    let forget = move || SIZES.lock().retain(|&(handle, _)| handle != address);
+    // SAFETY: the buffer is valid.
+    if unsafe { on_memory_destroyed(buffer.raw(), Box::new(forget)) }.is_ok() {
+        SIZES.lock().push((address, bytes));
     }
 }
 
