@@ -154,9 +154,10 @@ impl Command for Native<'_> {
     #[inline]
     fn issue(mut self, submission: &mut Submission<'_>) -> Result<()> {
         let queue = submission.queue();
-        if queue.device.execution_capabilities()?.bits() & sys::CL_EXEC_NATIVE_KERNEL == 0 {
-            return Err(queue.support().unsupported("native kernels"));
-        }
+        let kinds = queue.device.execution_capabilities()?.bits();
+        queue
+            .support()
+            .require_feature(kinds & sys::CL_EXEC_NATIVE_KERNEL != 0, "native kernels")?;
         let objects = try_map(&self.buffers, object_of)?;
         let range = |memory: &MemoryUse<'_>| (memory.span.offset, memory.span.bytes, memory.writes);
         let job = Arc::new(Job {

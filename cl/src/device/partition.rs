@@ -48,10 +48,9 @@ impl Device {
         let scheme =
             self.scheme(sys::CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN as _, "by affinity")?;
         let offered = self.partition_affinity_domain()?;
-        if domain.bits().count_ones() != 1 || !offered.contains(domain) {
-            let what = format!("splitting by {domain:?}; it can split by one of {offered:?}");
-            return Err(self.support().unsupported(what));
-        }
+        let is_offered = domain.bits().count_ones() == 1 && offered.contains(domain);
+        let what = format!("splitting by {domain:?}; it can split by one of {offered:?}");
+        self.support().require_feature(is_offered, what)?;
         self.split(&[scheme, domain.bits() as _, 0])
     }
 
@@ -60,9 +59,7 @@ impl Device {
     fn scheme(&self, scheme: isize, how: &str) -> Result<isize> {
         self.support().require(&driver::CREATE_SUB_DEVICES.named("sub-devices"))?;
         let offered: Vec<isize> = self.0.handle.ask(sys::CL_DEVICE_PARTITION_PROPERTIES)?;
-        if !offered.contains(&scheme) {
-            return Err(self.support().unsupported(format_args!("being split {how}")));
-        }
+        self.support().require_feature(offered.contains(&scheme), format!("being split {how}"))?;
         Ok(scheme)
     }
 

@@ -61,9 +61,7 @@ impl Device {
             })
         } else {
             let [kind, .., last]: [u32; 6] = handle.ask(sys::CL_DEVICE_TOPOLOGY_AMD)?;
-            if kind != TOPOLOGY_TYPE_PCIE_AMD {
-                return Err(self.support().unsupported(WHAT));
-            }
+            self.support().require_feature(kind == TOPOLOGY_TYPE_PCIE_AMD, WHAT)?;
             let [_, bus, device, function] = last.to_ne_bytes().map(u32::from);
             Ok(PciAddress { domain: 0, bus, device, function })
         }

@@ -118,7 +118,13 @@ impl Support {
         if self.meets(needs) { Ok(()) } else { Err(self.unmet(needs)) }
     }
 
-    /// "*device* does not support *what*", for a feature that no version or extension implies.
+    /// [`require`](Self::require), for a feature that no version or extension implies.
+    #[inline]
+    pub(crate) fn require_feature(&self, is_offered: bool, what: impl fmt::Display) -> Result<()> {
+        if is_offered { Ok(()) } else { Err(self.unsupported(what)) }
+    }
+
+    /// "*device* does not support *what*".
     #[cold]
     pub(crate) fn unsupported(&self, what: impl fmt::Display) -> Error {
         format_err!(Unsupported, "{} does not support {what}", self.name)

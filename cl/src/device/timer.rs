@@ -55,9 +55,6 @@ impl Device {
     fn require_timers(&self) -> Result<()> {
         const WHAT: &str = "device and host timers";
         self.support().require(&driver::GET_HOST_TIMER.named(WHAT))?;
-        match self.platform().host_timer_resolution()? {
-            0 => Err(self.support().unsupported(WHAT)),
-            _ => Ok(()),
-        }
+        self.support().require_feature(self.platform().host_timer_resolution()? != 0, WHAT)
     }
 }

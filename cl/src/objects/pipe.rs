@@ -42,14 +42,11 @@ impl Context {
     fn pipe_object(&self, packet: usize, capacity: usize, bytes: usize) -> Result<MemObject> {
         self.support().require(&driver::CREATE_PIPE.named("pipes"))?;
         for device in self.devices() {
-            if device.support().version() >= Version::V3_0 && !device.pipe_support()? {
-                return Err(device.support().unsupported("pipes"));
-            }
+            let has_pipes = device.version() < Version::V3_0 || device.pipe_support()?;
+            device.support().require_feature(has_pipes, "pipes")?;
             let limit = device.pipe_max_packet_size()?;
-            if packet > limit as usize {
-                let what = format!("packets of {packet} bytes; its limit is {limit}");
-                return Err(device.support().unsupported(what));
-            }
+            let what = format!("packets of {packet} bytes; its limit is {limit}");
+            device.support().require_feature(packet <= limit as usize, what)?;
         }
         Allocation::check_size(self.state(), bytes as u128)?;
         // Drivers count the bytes, and a packet more, in 32 bits.

@@ -209,19 +209,14 @@ impl Semaphore {
 }
 
 /// Refuses `doing` something by a `kind` of another API's handle that the device has not `offered`.
-pub(crate) fn check_handle_kind<K>(
+pub(crate) fn check_handle_kind<K: PartialEq + fmt::Debug>(
     device: &Device,
     doing: &str,
     kind: K,
     offered: &[K],
-) -> Result<()>
-where
-    K: PartialEq + fmt::Debug,
-{
-    if offered.contains(&kind) {
-        return Ok(());
-    }
-    Err(device.support().unsupported(format!("{doing} by {kind:?}; it offers {offered:?}")))
+) -> Result<()> {
+    let what = format!("{doing} by {kind:?}; it offers {offered:?}");
+    device.support().require_feature(offered.contains(&kind), what)
 }
 
 impl Drop for Semaphore {

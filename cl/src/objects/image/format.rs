@@ -10,6 +10,7 @@ use crate::{
         records::ImageFormat,
         sys,
     },
+    device::Device,
     driver::{self, Requirement},
     objects::Context,
     runtime::KernelAccess,
@@ -141,10 +142,8 @@ impl Context {
     }
 
     pub(super) fn require_images(&self) -> Result<()> {
-        match self.devices().iter().find(|device| !device.features().images) {
-            Some(device) => Err(device.support().unsupported("images")),
-            None => Ok(()),
-        }
+        let check = |it: &Device| it.support().require_feature(it.features().images, "images");
+        self.devices().iter().try_for_each(check)
     }
 
     /// Refuses a format that the context lacks, and names the nearest that it has.

@@ -126,9 +126,8 @@ impl Kernel {
         input: &[usize],
     ) -> Result<()> {
         self.check_device(device)?;
-        if device.support().version() >= Version::V2_1 && device.max_num_sub_groups()? == 0 {
-            return Err(device.support().unsupported("sub-groups"));
-        }
+        let has_any = device.version() < Version::V2_1 || device.max_num_sub_groups()? > 0;
+        device.support().require_feature(has_any, "sub-groups")?;
         let with_input = [
             sys::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
             sys::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE,

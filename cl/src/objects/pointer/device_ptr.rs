@@ -94,9 +94,8 @@ impl<T> Buffer<T> {
         let context = self.context();
         context.check_device(device)?;
         context.support().require(&DEVICE_ADDRESS)?;
-        if device.limits().address_bits != usize::BITS {
-            return Err(device.support().unsupported("pointers as wide as the host's"));
-        }
+        let is_as_wide = device.limits().address_bits == usize::BITS;
+        device.support().require_feature(is_as_wide, "pointers as wide as the host's")?;
         let addresses = self.device_address_ext().map_err(|error| match error.code() {
             Some(ErrorCode::INVALID_OPERATION) => {
                 error.explain(ErrorKind::InvalidInput, "the buffer was not made `addressable()`")

@@ -224,9 +224,7 @@ impl Build<'_> {
         let needs = driver::LINK_PROGRAM.named("compiling and linking in separate steps");
         for device in self.target.devices {
             device.support().require(&needs)?;
-            if !device.linker_available()? {
-                return Err(device.support().unsupported(needs.what));
-            }
+            device.support().require_feature(device.linker_available()?, needs.what)?;
         }
         Ok(())
     }

@@ -33,9 +33,9 @@ impl Target<'_> {
             .named("programs in an intermediate language, such as SPIR-V");
         for device in self.devices {
             device.support().require(&needs)?;
-            if device.il_version()?.trim().is_empty() {
-                return Err(device.support().unsupported(needs.what));
-            }
+            device
+                .support()
+                .require_feature(!device.il_version()?.trim().is_empty(), needs.what)?;
         }
         ensure!(!il.is_empty(), InvalidInput, "the IL is empty");
 

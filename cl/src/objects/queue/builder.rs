@@ -120,10 +120,9 @@ impl QueueBuilder {
     /// Makes the queue.
     pub fn build(&self) -> Result<Queue> {
         const OUT_OF_ORDER: u64 = sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-        if self.flags & OUT_OF_ORDER != 0
-            && self.device.queue_properties()?.bits() & OUT_OF_ORDER == 0
-        {
-            return Err(self.device.support().unsupported("out-of-order queues"));
+        if self.flags & OUT_OF_ORDER != 0 {
+            let is_offered = self.device.queue_properties()?.bits() & OUT_OF_ORDER != 0;
+            self.device.support().require_feature(is_offered, "out-of-order queues")?;
         }
         let properties = self.checked_properties()?;
         let state =

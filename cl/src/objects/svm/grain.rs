@@ -84,9 +84,8 @@ impl Grain {
         };
         for device in context.devices() {
             device.support().require(&driver::SVM_ALLOC.named(what))?;
-            if device.svm_capabilities()?.bits() & needed != needed {
-                return Err(device.support().unsupported(what));
-            }
+            let offered = device.svm_capabilities()?.bits();
+            device.support().require_feature(offered & needed == needed, what)?;
         }
         Ok(())
     }

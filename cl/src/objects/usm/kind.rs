@@ -35,9 +35,7 @@ impl Kind {
                 devices.push(user.clone());
             }
         }
-        if !devices.contains(device) {
-            return Err(device.support().unsupported(self.name()));
-        }
+        device.support().require_feature(devices.contains(device), self.name())?;
 
         let flags = request.options.flags;
         let mut pointer = self.ask_driver(request, flags);
