@@ -5,7 +5,6 @@ use std::{slice, sync::atomic::Ordering};
 use super::Command;
 use crate::{
     base::{Result, bail},
-    driver,
     objects::Event,
     runtime::{MemoryUse, OtherApi, Submission},
 };
@@ -52,15 +51,8 @@ impl Command for Handover<'_> {
         if !allocation.imported.load(Ordering::Relaxed) {
             bail!(InvalidInput, "this memory was not imported from another API");
         }
-        let (functions, object) = (submission.queue().support().functions(), allocation.object());
-        let function = match acquires {
-            true => driver::enqueue_acquire_external_mem_objects_khr,
-            false => driver::enqueue_release_external_mem_objects_khr,
-        };
         let memory = slice::from_ref(allocation);
-        // SAFETY: the object was imported into the queue's context, and its mark shows who has it.
-        OtherApi::Exporter.acquire_or_release(submission, memory, acquires, &mut |at| unsafe {
-            function(functions, at, &[object])
-        })
+        // SAFETY: it was imported, which every device of its context can do.
+        unsafe { OtherApi::Exporter.acquire_or_release(submission, memory, acquires) }
     }
 }

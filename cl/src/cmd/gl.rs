@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::Command;
 use crate::{
     base::{ErrorKind, Result},
-    driver,
     objects::{Event, GL_SHARING, MemObject, Queue},
     runtime::{Allocation, OtherApi, Submission},
 };
@@ -73,19 +72,8 @@ impl Command for GlHandover {
                 object => _ = object?,
             }
         }
-        let function = match self.acquires {
-            true => driver::enqueue_acquire_gl_objects,
-            false => driver::enqueue_release_gl_objects,
-        };
-        let functions = submission.queue().support().functions();
-        let objects: Vec<_> = self.memory.iter().map(|allocation| allocation.object()).collect();
         // SAFETY: the objects are shared ones, whose makers vouched for OpenGL's side.
-        OtherApi::OpenGl.acquire_or_release(
-            submission,
-            &self.memory,
-            self.acquires,
-            &mut |at| unsafe { function(functions, at, &objects) },
-        )
+        unsafe { OtherApi::OpenGl.acquire_or_release(submission, &self.memory, self.acquires) }
     }
 }
 

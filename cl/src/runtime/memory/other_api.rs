@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::{Allocation, MemoryUse, Role, mark::Marks};
 use crate::{
     base::{Error, Result, bail, format_err},
-    runtime::{DriverCall, Label, Submission},
+    driver::{self, Enqueue},
+    runtime::{Label, Submission},
 };
 
 /// Who has the memory while OpenCL does not.
@@ -22,15 +23,17 @@ impl OtherApi {
         allocation.record.lock().marks = Marks::NotAcquired(self);
     }
 
-    /// Has `call` acquire `memory`, which lists no allocation twice, or release it. Views and other
-    /// threads' commands are refused meanwhile, and an error changes nothing.
+    /// Acquires `memory`, which lists no allocation twice, or releases it. Views and other threads'
+    /// commands are refused meanwhile, and an error changes nothing.
+    ///
+    /// # Safety
+    /// The memory is shared with this API, and the queue's device has the calls for that.
     #[inline]
-    pub(crate) fn acquire_or_release(
+    pub(crate) unsafe fn acquire_or_release(
         self,
         submission: &mut Submission<'_>,
         memory: &[Arc<Allocation>],
         acquires: bool,
-        call: DriverCall<'_>,
     ) -> Result<()> {
         let mut uses = Vec::new();
         let started = memory.iter().try_for_each(|allocation| {
@@ -46,6 +49,16 @@ impl OtherApi {
             Ok(())
         });
         let label = Label::new(if acquires { "acquire" } else { "release" });
+        let function = match (self, acquires) {
+            (Self::OpenGl, true) => driver::enqueue_acquire_gl_objects,
+            (Self::OpenGl, false) => driver::enqueue_release_gl_objects,
+            (Self::Exporter, true) => driver::enqueue_acquire_external_mem_objects_khr,
+            (Self::Exporter, false) => driver::enqueue_release_external_mem_objects_khr,
+        };
+        let functions = submission.queue().support().functions();
+        let objects: Vec<_> = memory.iter().map(|allocation| allocation.object()).collect();
+        // SAFETY: the caller's promises, and the marks have shown who has the memory.
+        let call = &mut |at: Enqueue<'_>| unsafe { function(functions, at, &objects) };
         let result = started.and_then(|()| submission.step(&mut uses, label, call));
         let marks = if acquires == result.is_ok() { Marks::None } else { Marks::NotAcquired(self) };
         uses.iter().for_each(|one| one.allocation().record.lock().marks = marks);
