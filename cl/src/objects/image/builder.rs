@@ -1,6 +1,6 @@
 //! Making an image.
 
-use std::{ffi::c_void, marker::PhantomData, ptr};
+use std::{marker::PhantomData, ptr};
 
 use super::{Description, Image, ImageFormat, ImageShape, Untyped};
 use crate::{
@@ -10,9 +10,8 @@ use crate::{
         pixel::{AnyPixel, Pixel, PixelType},
         sys::{self, cl_mem_flags, cl_mem_properties},
     },
-    driver,
-    objects::{Buffer, MemObject, MemoryOptions, Queue},
-    runtime::{Allocation, HostAccess, KernelAccess, Owned, PoolKey, in_ordinary_memory},
+    objects::{Buffer, ImageSpec, MemoryOptions, Queue},
+    runtime::{Allocation, HostAccess, KernelAccess},
 };
 
 /// The options of a new [`Image`]. See [`Image::builder`].
@@ -149,9 +148,15 @@ impl<P: PixelType> ImageBuilder<'_, P> {
     pub(crate) unsafe fn make(&self, queue: &Queue, contents: Option<&[u8]>) -> Result<Image<P>> {
         let (description, bytes) = self.request.check()?;
         self.check_type()?;
-        let request = ImageRequest { options: self.request.options.on(queue), ..self.request };
+        let shape = self.request.shape;
+        if shape.kind == MemObjectType::IMAGE1D_BUFFER {
+            bail!(InvalidInput, "a {shape:?} needs a buffer, so make it with `over`");
+        }
+        let (options, spec) =
+            (self.request.options.on(queue), self.request.spec(ptr::null_mut(), 0));
         // SAFETY: the caller's promise.
-        unsafe { request.allocate(description, bytes, contents) }.map(Image::new)
+        let object = unsafe { options.allocate(bytes, Some(&spec), contents) }?;
+        Ok(Image::new(Untyped { object, description, buffer: None }))
     }
 
     fn check_type(&self) -> Result<()> {
@@ -174,58 +179,12 @@ impl ImageRequest<'_> {
         description.pixel_size().map(|_| (description, bytes))
     }
 
-    /// # Safety
-    /// `contents` have `bytes` bytes.
+    /// `buffer` is null unless the image is over one.
     #[inline]
-    unsafe fn allocate(
-        &self,
-        description: Description,
-        bytes: usize,
-        contents: Option<&[u8]>,
-    ) -> Result<Untyped> {
-        if self.shape.kind == MemObjectType::IMAGE1D_BUFFER {
-            bail!(InvalidInput, "a {:?} needs a buffer, so make it with `over`", self.shape);
-        }
-        let (flags, shape) = (self.options.all_flags(), self.shape.to_raw(ptr::null_mut(), 0));
-        let allocation = if let Some(contents) = contents {
-            let (pixels, with_copy) =
-                (in_ordinary_memory(contents), flags | sys::CL_MEM_COPY_HOST_PTR);
-            // SAFETY: these are all the pixels, and the driver only reads them, during the call.
-            let object = unsafe {
-                self.create(with_copy, bytes, &shape, pixels.as_ptr().cast_mut().cast())
-            }?;
-            Allocation::of_object(self.options.queue.context().owner(), object, bytes, flags)
-        } else {
-            let key =
-                PoolKey { flags, image: Some((self.shape.kind, self.shape.extent, self.format)) };
-            // SAFETY: no flag needs a host pointer.
-            let create = |_| unsafe { self.create(flags, bytes, &shape, ptr::null_mut()) };
-            self.options.queue.context().state().check()?;
-            self.options.reuse_or_create(bytes, key, &create)?
-        };
-        Ok(Untyped { object: MemObject::new(allocation), description, buffer: None })
-    }
-
-    /// # Safety
-    /// `host` is what `flags` ask for, and `shape` names no buffer, or one that is large enough.
-    #[inline]
-    pub(super) unsafe fn create(
-        &self,
-        flags: cl_mem_flags,
-        bytes: usize,
-        shape: &sys::cl_image_desc,
-        host: *mut c_void,
-    ) -> Result<Owned<sys::_cl_mem>> {
-        let (context, format) = (self.options.queue.context().raw(), &self.format.to_raw());
-        // SAFETY: the caller's promises, and `create` has checked for the call that takes a list.
-        unsafe {
-            self.options.create(flags, bytes, &|flags, list| match list.is_null() {
-                true => driver::create_image(context, flags, format, shape, host),
-                false => {
-                    driver::create_image_with_properties(context, list, flags, format, shape, host)
-                }
-            })
-        }
+    pub(super) fn spec(&self, buffer: sys::cl_mem, row_pitch: usize) -> ImageSpec {
+        let Self { shape, format, .. } = *self;
+        let pool_key = (shape.kind, shape.extent, format);
+        ImageSpec { format: format.to_raw(), shape: shape.to_raw(buffer, row_pitch), pool_key }
     }
 }
 

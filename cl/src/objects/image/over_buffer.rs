@@ -46,10 +46,11 @@ impl ImageRequest<'_> {
         // The image inherits the flags that are left out, and its memory is where the buffer's is.
         let inherits = self.options.host_access == HostAccess::ReadWrite;
         let asked = self.options.kernel_access.flags() | self.options.host_access.flags();
-        let raw_shape = shape.to_raw(buffer.object(), row_pitch);
+        let spec = self.spec(buffer.object(), row_pitch);
         let extra = self.options.flags & !sys::CL_MEM_ALLOC_HOST_PTR;
         // SAFETY: no flag needs a host pointer, and the buffer has room for every row.
-        let object = unsafe { self.create(asked | extra, 0, &raw_shape, ptr::null_mut()) }?;
+        let object =
+            unsafe { self.options.create(asked | extra, 0, Some(&spec), ptr::null_mut()) }?;
         let flags = if inherits { asked | buffer.flags } else { asked };
         let address = Address::Object(Raw(object.raw()), 0);
         // Reusing the buffer would change an image whose handle was given out.

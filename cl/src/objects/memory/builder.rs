@@ -1,18 +1,17 @@
 //! Making a buffer.
 
-use std::{ffi::c_void, marker::PhantomData, ptr};
+use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::{Buffer, MemObject, MemoryOptions, host_backed};
+use super::{Buffer, MemObject, MemoryOptions};
 use crate::{
     base::{
         Result, debug_as, ensure,
         sys::{self, cl_mem_flags, cl_mem_properties},
     },
-    driver,
     objects::Queue,
-    runtime::{Allocation, HostAccess, KernelAccess, Owned, PoolKey, in_ordinary_memory},
+    runtime::{Allocation, HostAccess, KernelAccess},
 };
 
 /// The options of a new [`Buffer`]. See [`Buffer::builder`].
@@ -121,7 +120,7 @@ impl<T> BufferBuilder<'_, T> {
         }
         let flags = self.options.all_flags() & !HOST_MEMORY | sys::CL_MEM_USE_HOST_PTR;
         // SAFETY: the caller's promises.
-        let object = unsafe { self.options.create_buffer(flags, bytes, memory.cast()) }?;
+        let object = unsafe { self.options.create(flags, bytes, None, memory.cast()) }?;
         let allocation = Allocation::of_object(context.owner(), object, bytes, flags);
         Ok(Buffer::new(MemObject::new(allocation)))
     }
@@ -153,43 +152,7 @@ impl MemoryOptions<'_> {
         bytes: usize,
         contents: Option<&[u8]>,
     ) -> Result<MemObject> {
-        let (context, flags) = (self.queue.context().owner(), self.all_flags());
-        context.check()?;
-        let contents = contents.filter(|contents| !contents.is_empty());
-        let allocation = if flags & sys::CL_MEM_USE_HOST_PTR != 0 {
-            // SAFETY: `host` has `bytes` bytes, and outlives the buffer.
-            let create = |host| unsafe { self.create_buffer(flags, bytes, host) };
-            host_backed::allocate(context, bytes, flags, contents.unwrap_or_default(), create)?
-        } else if let Some(contents) = contents {
-            let contents = in_ordinary_memory(contents);
-            let (with_copy, source) = (flags | sys::CL_MEM_COPY_HOST_PTR, contents.as_ptr());
-            // SAFETY: the driver only reads `contents`, and only during the call.
-            let object = unsafe { self.create_buffer(with_copy, bytes, source.cast_mut().cast()) }?;
-            Allocation::of_object(context, object, bytes, flags)
-        } else {
-            // SAFETY: no flag needs a host pointer.
-            let create = |bytes| unsafe { self.create_buffer(flags, bytes, ptr::null_mut()) };
-            self.reuse_or_create(bytes, PoolKey { flags, image: None }, &create)?
-        };
-        Ok(MemObject::new(allocation))
-    }
-
-    /// # Safety
-    /// `host` is what `flags` ask for.
-    unsafe fn create_buffer(
-        &self,
-        flags: cl_mem_flags,
-        bytes: usize,
-        host: *mut c_void,
-    ) -> Result<Owned<sys::_cl_mem>> {
-        // The driver has no empty buffers.
-        let (context, size) = (self.queue.context().raw(), bytes.max(1));
-        // SAFETY: the caller's promise, and `create` has checked for the call that takes a list.
-        unsafe {
-            self.create(flags, size, &|flags, list| match list.is_null() {
-                true => driver::create_buffer(context, flags, size, host),
-                false => driver::create_buffer_with_properties(context, list, flags, size, host),
-            })
-        }
+        // SAFETY: every caller's contents have `bytes` bytes.
+        unsafe { self.allocate(bytes, None, contents) }
     }
 }

@@ -15,7 +15,7 @@ mod rect;
 mod split;
 mod view;
 
-pub(crate) use self::options::MemoryOptions;
+pub(crate) use self::options::{ImageSpec, MemoryOptions};
 pub use self::{
     buffer::Buffer,
     builder::BufferBuilder,

@@ -1,17 +1,20 @@
 //! The options that the builders of buffers, images, SVM and USM have in common.
 
-use std::ptr;
+use std::{ffi::c_void, ptr};
 
+use super::{MemObject, host_backed};
 use crate::{
     base::{
         Result,
+        enums::MemObjectType,
         flags::DeviceType,
+        records::ImageFormat,
         sys::{self, cl_mem_flags, cl_mem_properties},
     },
     device::Quirk,
     driver::{self, Requirement},
     objects::Queue,
-    runtime::{Allocation, HostAccess, KernelAccess, Owned, PoolKey},
+    runtime::{Allocation, HostAccess, KernelAccess, Owned, PoolKey, in_ordinary_memory},
 };
 
 #[derive(Clone, Debug)]
@@ -25,6 +28,13 @@ pub(crate) struct MemoryOptions<'q> {
     pub(crate) properties: Vec<cl_mem_properties>,
     /// What the properties need.
     needs: Vec<Requirement>,
+}
+
+/// An image to make, as the driver takes it and as the pool knows it.
+pub(crate) struct ImageSpec {
+    pub(crate) format: sys::cl_image_format,
+    pub(crate) shape: sys::cl_image_desc,
+    pub(crate) pool_key: (MemObjectType, [usize; 3], ImageFormat),
 }
 
 impl<'q> MemoryOptions<'q> {
@@ -54,19 +64,59 @@ impl<'q> MemoryOptions<'q> {
         self.add_properties(properties, needs);
     }
 
-    /// Has `create` make a buffer or an image of `bytes` bytes. It gets the flags to pass, and the
-    /// list of properties, which is null if there are none and else allowed by the context. An
-    /// object over another one has zero `bytes`.
+    /// Makes a buffer, or else `image`, of `bytes` bytes. Without `contents` it holds freed data, and
+    /// may come from the pool.
     ///
     /// # Safety
-    /// `create` gives a new object of the queue's context.
+    /// `contents` have `bytes` bytes, and `image` is over no buffer.
+    pub(crate) unsafe fn allocate(
+        &self,
+        bytes: usize,
+        image: Option<&ImageSpec>,
+        contents: Option<&[u8]>,
+    ) -> Result<MemObject> {
+        let (context, flags) = (self.queue.context().owner(), self.all_flags());
+        context.check()?;
+        // SAFETY: each `host` below is what its flags ask for, and has `bytes` bytes.
+        let create = |flags, bytes, host| unsafe { self.create(flags, bytes, image, host) };
+        let contents = contents.unwrap_or_default();
+        let allocation = if flags & sys::CL_MEM_USE_HOST_PTR != 0 {
+            host_backed::allocate(context, bytes, flags, contents, |host| {
+                create(flags, bytes, host)
+            })?
+        } else if !contents.is_empty() {
+            // The driver only reads them, and only during the call.
+            let contents = in_ordinary_memory(contents);
+            let object = create(
+                flags | sys::CL_MEM_COPY_HOST_PTR,
+                bytes,
+                contents.as_ptr().cast_mut().cast(),
+            )?;
+            Allocation::of_object(context, object, bytes, flags)
+        } else if self.properties.is_empty() {
+            let key = PoolKey { flags, image: image.map(|image| image.pool_key) };
+            let create = |bytes| create(flags, bytes, ptr::null_mut());
+            context.pool.allocate(self.queue.owner(), bytes, key, &create)?
+        } else {
+            Allocation::of_object(context, create(flags, bytes, ptr::null_mut())?, bytes, flags)
+        };
+        Ok(MemObject::new(allocation))
+    }
+
+    /// Has the driver make a buffer, or else `image`. An image over a buffer has zero `bytes`.
+    ///
+    /// # Safety
+    /// `host` is what `flags` ask for, and a buffer that `image` is over is large enough.
     pub(crate) unsafe fn create(
         &self,
         mut flags: cl_mem_flags,
         bytes: usize,
-        create: &dyn Fn(cl_mem_flags, *const cl_mem_properties) -> Result<sys::cl_mem>,
+        image: Option<&ImageSpec>,
+        host: *mut c_void,
     ) -> Result<Owned<sys::_cl_mem>> {
         let context = self.queue.context().owner();
+        // The driver has no empty buffers.
+        let bytes = if image.is_none() { bytes.max(1) } else { bytes };
         Allocation::check_size(context, bytes as u128)?;
         for needs in &self.needs {
             context.support.require(needs)?;
@@ -76,24 +126,25 @@ impl<'q> MemoryOptions<'q> {
         }
         let mut list = self.properties.clone();
         list.push(0);
-        let list = if self.properties.is_empty() { ptr::null() } else { list.as_ptr() };
-        let object = context.allocate(bytes, || create(flags, list))?;
-        // SAFETY: the caller's promise.
+        let (raw, list) = (context.raw(), list.as_ptr());
+        // SAFETY: the caller's promises. The list ends in zero, and its needs include its call.
+        let create = || unsafe {
+            match (image, self.properties.is_empty()) {
+                (None, true) => driver::create_buffer(raw, flags, bytes, host),
+                (None, false) => {
+                    driver::create_buffer_with_properties(raw, list, flags, bytes, host)
+                }
+                (Some(ImageSpec { format, shape, .. }), true) => {
+                    driver::create_image(raw, flags, format, shape, host)
+                }
+                (Some(ImageSpec { format, shape, .. }), false) => {
+                    driver::create_image_with_properties(raw, list, flags, format, shape, host)
+                }
+            }
+        };
+        let object = context.allocate(bytes, create)?;
+        // SAFETY: the new reference is ours.
         Ok(unsafe { Owned::adopt(object, context) })
-    }
-
-    /// Memory from the pool if it can be, and else from `create`, which is given the size.
-    pub(crate) fn reuse_or_create(
-        &self,
-        bytes: usize,
-        key: PoolKey,
-        create: &dyn Fn(usize) -> Result<Owned<sys::_cl_mem>>,
-    ) -> Result<Allocation> {
-        let context = self.queue.context().owner();
-        match self.properties.is_empty() {
-            true => context.pool.allocate(self.queue.owner(), bytes, key, create),
-            false => Ok(Allocation::of_object(context, create(bytes)?, bytes, key.flags)),
-        }
     }
 
     fn allocates_late(&self) -> bool {
