@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use crate::{
     base::{Result, Version, bail, sys},
     driver::{self, take_over},
-    objects::{Arg, Context, Element, KernelArg, MemObject},
+    objects::{Context, MemObject},
     runtime::{Allocation, MemoryUse, Owned, byte_size},
 };
 
@@ -102,18 +102,6 @@ impl<T> Deref for Pipe<T> {
 
     fn deref(&self) -> &MemObject {
         &self.object
-    }
-}
-
-impl<T: 'static> KernelArg for &Pipe<T> {
-    fn as_arg(&self) -> Arg<'_> {
-        Arg::pipe(&self.allocation, Element::of::<T>())
-    }
-}
-
-impl<T: 'static> KernelArg for &mut Pipe<T> {
-    fn as_arg(&self) -> Arg<'_> {
-        Arg::pipe(&self.allocation, Element::of::<T>())
     }
 }
 

@@ -30,7 +30,7 @@ use crate::{
         enums::MemObjectType,
         pixel::{AnyPixel, Pixel, PixelType},
     },
-    objects::{Arg, Buffer, KernelArg, MemObject},
+    objects::{Buffer, MemObject},
     runtime::{Allocation, MemoryUse},
 };
 
@@ -110,6 +110,11 @@ impl<P> Image<P> {
     pub fn into_any(self) -> AnyImage {
         Image::new(self.inner)
     }
+
+    /// The name of its kind in OpenCL C, such as `image2d_t`.
+    pub(crate) fn c_type(&self) -> &'static str {
+        self.inner.description.c_type
+    }
 }
 
 impl<P: PixelType> Image<P> {
@@ -151,20 +156,6 @@ impl<P> Deref for Image<P> {
     #[inline]
     fn deref(&self) -> &MemObject {
         &self.inner.object
-    }
-}
-
-impl<P> KernelArg for &Image<P> {
-    #[inline]
-    fn as_arg(&self) -> Arg<'_> {
-        Arg::image(&self.allocation, false, self.inner.description.c_type)
-    }
-}
-
-impl<P> KernelArg for &mut Image<P> {
-    #[inline]
-    fn as_arg(&self) -> Arg<'_> {
-        Arg::image(&self.allocation, true, self.inner.description.c_type)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
     },
     device::{Quirk, Support},
     driver::{self, eq_by_handle, library, take_over},
-    objects::{Arg, Context, KernelArg, Opaque},
+    objects::{Context, Opaque},
     runtime::Owned,
 };
 
@@ -26,7 +26,7 @@ use crate::{
 #[doc(alias = "cl_sampler")]
 #[doc(alias = "clReleaseSampler")]
 #[derive(Clone, Debug)]
-pub struct Sampler(Arc<Opaque>);
+pub struct Sampler(pub(crate) Arc<Opaque>);
 
 /// Making samplers.
 impl Context {
@@ -142,13 +142,6 @@ impl Sampler {
 
     pub(crate) fn support(&self) -> &Support {
         self.context().support()
-    }
-}
-
-impl KernelArg for &Sampler {
-    #[inline]
-    fn as_arg(&self) -> Arg<'_> {
-        Arg::sampler(&self.0)
     }
 }
 

@@ -12,7 +12,9 @@ use bytemuck::Pod;
 use super::Opaque;
 use crate::{
     base::types::{Builtin, Scalar, builtin_of},
-    objects::{Buffer, DeviceSlice, DeviceSliceMut, View, ViewMut},
+    objects::{
+        Buffer, DeviceQueue, DeviceSlice, DeviceSliceMut, Image, Pipe, Sampler, View, ViewMut,
+    },
     runtime::{Allocation, Span},
 };
 
@@ -26,7 +28,7 @@ use crate::{
 /// | a pointer that may be null | [`Null`], or an `Option` of the above |
 /// | `local T*` | [`Local`] |
 /// | an image or a pipe | `&` or `&mut` to it |
-/// | `sampler_t`, `queue_t` | `&` to a sampler or a [`DeviceQueue`](crate::DeviceQueue) |
+/// | `sampler_t`, `queue_t` | `&` to a sampler or a [`DeviceQueue`] |
 ///
 /// For a generic [`DeviceSlice`], pass `memory.as_view()`, or `as_view_mut()`.
 ///
@@ -131,27 +133,6 @@ impl<'a> Arg<'a> {
     fn memory<T: 'static>(span: Span<'a>, writes: bool) -> Self {
         Self(Value::Memory { span, writes, element: Element::of::<T>() })
     }
-
-    /// `c_type` is the name of its kind in OpenCL C, such as `image2d_t`.
-    pub(crate) fn image(
-        allocation: &'a Arc<Allocation>,
-        writes: bool,
-        c_type: &'static str,
-    ) -> Self {
-        Self(Value::Image { allocation, writes, c_type })
-    }
-
-    pub(crate) fn pipe(allocation: &'a Arc<Allocation>, element: &'static Element) -> Self {
-        Self(Value::Pipe { allocation, element })
-    }
-
-    pub(crate) fn sampler(sampler: &'a Arc<Opaque>) -> Self {
-        Self(Value::Sampler(sampler))
-    }
-
-    pub(crate) fn device_queue(queue: &'a Arc<Opaque>) -> Self {
-        Self(Value::DeviceQueue(queue))
-    }
 }
 
 /// Says what was passed, for an error.
@@ -173,7 +154,7 @@ impl fmt::Debug for Arg<'_> {
 }
 
 /// The Rust type of a value, or of memory's elements, for checking against a parameter.
-pub(crate) struct Element {
+pub(super) struct Element {
     id: fn() -> TypeId,
     name: fn() -> &'static str,
     pub(super) size: usize,
@@ -181,7 +162,7 @@ pub(crate) struct Element {
 
 impl Element {
     #[inline]
-    pub(crate) fn of<T: 'static>() -> &'static Self {
+    fn of<T: 'static>() -> &'static Self {
         const { &Self { id: TypeId::of::<T>, name: type_name::<T>, size: size_of::<T>() } }
     }
 
@@ -295,6 +276,46 @@ impl<T: 'static> KernelArg for ViewMut<'_, T> {
     #[inline]
     fn as_arg(&self) -> Arg<'_> {
         Arg::memory::<T>(self.span, true)
+    }
+}
+
+impl<P> KernelArg for &Image<P> {
+    #[inline]
+    fn as_arg(&self) -> Arg<'_> {
+        Arg(Value::Image { allocation: &self.allocation, writes: false, c_type: self.c_type() })
+    }
+}
+
+impl<P> KernelArg for &mut Image<P> {
+    #[inline]
+    fn as_arg(&self) -> Arg<'_> {
+        Arg(Value::Image { allocation: &self.allocation, writes: true, c_type: self.c_type() })
+    }
+}
+
+impl<T: 'static> KernelArg for &Pipe<T> {
+    fn as_arg(&self) -> Arg<'_> {
+        Arg(Value::Pipe { allocation: &self.allocation, element: Element::of::<T>() })
+    }
+}
+
+impl<T: 'static> KernelArg for &mut Pipe<T> {
+    fn as_arg(&self) -> Arg<'_> {
+        Arg(Value::Pipe { allocation: &self.allocation, element: Element::of::<T>() })
+    }
+}
+
+impl KernelArg for &Sampler {
+    #[inline]
+    fn as_arg(&self) -> Arg<'_> {
+        Arg(Value::Sampler(&self.0))
+    }
+}
+
+impl KernelArg for &DeviceQueue {
+    #[inline]
+    fn as_arg(&self) -> Arg<'_> {
+        Arg(Value::DeviceQueue(&self.queue))
     }
 }
 

@@ -4,8 +4,8 @@
 //! a call that could be right.
 
 use super::{
-    Arg, Element,
-    arg::Value,
+    Arg,
+    arg::{Element, Value},
     signature::{Kind, Parameter, Signature},
 };
 use crate::{

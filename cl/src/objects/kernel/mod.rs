@@ -27,18 +27,18 @@ use std::{
     },
 };
 
-pub use self::{
-    arg::{Arg, KernelArg, Local, Null},
-    args::{ArgList, KernelArgs},
-};
 pub(crate) use self::{
-    arg::{Element, memory_args},
+    arg::memory_args,
     args::{Forms, lone_args},
     binding::LaunchResources,
     cache::KernelCache,
     opaque::Opaque,
     signature::ParameterInfo,
     temporaries::Temporary,
+};
+pub use self::{
+    arg::{Arg, KernelArg, Local, Null},
+    args::{ArgList, KernelArgs},
 };
 use self::{
     binding::ArgCache,

@@ -7,7 +7,7 @@ use crate::{
     base::{Result, Version, bail, reply::handle_reply, sys},
     device::Device,
     driver::{self, Requirement, eq_by_handle, take_over},
-    objects::{Arg, Context, KernelArg, Opaque},
+    objects::{Context, Opaque},
     runtime::Owned,
 };
 
@@ -24,7 +24,7 @@ use crate::{
 /// ```
 #[derive(Clone, Debug)]
 pub struct DeviceQueue {
-    queue: Arc<Opaque>,
+    pub(crate) queue: Arc<Opaque>,
     device: Device,
 }
 
@@ -130,9 +130,3 @@ impl DeviceQueue {
 
 handle_reply!(DeviceQueue: sys::cl_command_queue);
 eq_by_handle!(DeviceQueue);
-
-impl KernelArg for &DeviceQueue {
-    fn as_arg(&self) -> Arg<'_> {
-        Arg::device_queue(&self.queue)
-    }
-}
