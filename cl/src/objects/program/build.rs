@@ -8,7 +8,7 @@ use std::{
 use cl_source::IncludeRequest;
 
 use super::{
-    Linkable, Program, Provenance,
+    Linkable, Program, ProgramBuilder, Provenance,
     builder::Recipe,
     cache::Cache,
     object::ProgramObject,
@@ -18,9 +18,10 @@ use super::{
     target::Target,
 };
 use crate::{
-    base::{Error, ErrorCode, ErrorKind, Result, bail, ensure, format_err},
+    base::{Error, ErrorCode, ErrorKind, Result, bail, ensure},
     device::{Device, Quirk},
     driver,
+    objects::Context,
 };
 
 /// One attempt to build a recipe that has passed its checks.
@@ -41,13 +42,14 @@ enum Signatures<'a> {
     Dropped,
 }
 
-/// Checks `recipe`, and takes `steps` to its result. They are taken again whenever the compiler
+/// Checks `builder`, and takes `steps` to its result. They are taken again whenever the compiler
 /// asks for an include that could not be foreseen.
-pub(super) fn run<T>(recipe: &Recipe, steps: fn(&Build) -> Result<T>) -> Result<T> {
+pub(super) fn run<T>(builder: &ProgramBuilder, steps: fn(&Build) -> Result<T>) -> Result<T> {
+    let ProgramBuilder { context, recipe } = builder;
     check_code(recipe)?;
-    let devices = devices_of(recipe)?;
-    check_linked(recipe, &devices)?;
-    let target = Target { context: &recipe.context, devices: &devices };
+    let devices = devices_of(recipe, context)?;
+    let target = Target { context, devices: &devices };
+    check_linked(recipe, target)?;
     let free_options = &FreeOptions::parse(&recipe.options, &recipe.include_dirs)?;
     let attempt = |source: Option<Source>| -> Result<Build> {
         let reads_files = source.as_ref().is_some_and(|source| source.reads_files);
@@ -283,13 +285,13 @@ fn check_code(recipe: &Recipe) -> Result<()> {
     }
 }
 
-fn check_linked(recipe: &Recipe, devices: &[Device]) -> Result<()> {
+fn check_linked(recipe: &Recipe, Target { context, devices }: Target) -> Result<()> {
     for (index, Linkable(object)) in recipe.linked.iter().enumerate() {
         // Some drivers would hang, and some end the process.
         if recipe.linked[..index].iter().any(|earlier| earlier.0.raw() == object.raw()) {
             bail!(InvalidInput, "the same object is linked twice");
         }
-        recipe.context.check_member("a linked object", &object.context)?;
+        context.check_member("a linked object", &object.context)?;
         if let Some(device) = devices.iter().find(|device| !object.devices.contains(device)) {
             bail!(InvalidInput, "a linked object is not compiled for {device}");
         }
@@ -311,21 +313,16 @@ fn may_be_an_empty_signature(error: &Error) -> bool {
         || error.build_logs().iter().any(|log| log.text.contains("Parsing error near '}'"))
 }
 
-fn devices_of(recipe: &Recipe) -> Result<Vec<Device>> {
+fn devices_of(recipe: &Recipe, context: &Context) -> Result<Vec<Device>> {
     let devices = match (&recipe.devices, &recipe.binaries[..]) {
-        (None, []) => recipe.context.devices().to_vec(),
+        (None, []) => context.devices().to_vec(),
         (Some(devices), []) => devices.clone(),
         (None, binaries) => binaries.iter().map(|(device, _)| device.clone()).collect(),
-        _ => {
-            return Err(format_err!(
-                InvalidInput,
-                "binaries name their own devices: leave out `devices`"
-            ));
-        }
+        _ => bail!(InvalidInput, "binaries name their own devices: leave out `devices`"),
     };
     ensure!(!devices.is_empty(), InvalidInput, "the program is to be built for no device");
     for (index, device) in devices.iter().enumerate() {
-        recipe.context.check_device(device)?;
+        context.check_device(device)?;
         if devices[..index].contains(device) {
             bail!(InvalidInput, "the device {device} is named twice");
         }

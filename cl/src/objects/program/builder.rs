@@ -29,22 +29,7 @@ impl Program {
     /// Starts a program with options, or of files, IL or binaries. For plain source, there is
     /// [`Context::build`].
     pub fn builder(context: &Context) -> ProgramBuilder {
-        ProgramBuilder(Recipe {
-            context: context.clone(),
-            devices: None,
-            pieces: vec![],
-            headers: vec![],
-            embedded: &[],
-            defines: vec![],
-            include_dirs: vec![],
-            standard: None,
-            options: vec![],
-            il: None,
-            constants: vec![],
-            binaries: vec![],
-            linked: vec![],
-            link_options: vec![],
-        })
+        ProgramBuilder { context: context.clone(), recipe: Recipe::default() }
     }
 }
 
@@ -68,11 +53,13 @@ impl Program {
 /// ```
 #[derive(Clone, Debug)]
 #[must_use = "a builder does nothing until `build` is called"]
-pub struct ProgramBuilder(pub(super) Recipe);
-
-#[derive(Clone, Debug)]
-pub(super) struct Recipe {
+pub struct ProgramBuilder {
     pub(super) context: Context,
+    pub(super) recipe: Recipe,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Recipe {
     pub(super) devices: Option<Vec<Device>>,
     pub(super) pieces: Vec<Piece>,
     pub(super) headers: Vec<(String, String)>,
@@ -94,19 +81,19 @@ impl ProgramBuilder {
     /// logs call it `<source>`, or `<source 2>` for the second of several pieces.
     #[doc(alias = "clCreateProgramWithSource")]
     pub fn source(mut self, text: impl Into<String>) -> Self {
-        self.0.pieces.push(Piece::Text(text.into()));
+        self.recipe.pieces.push(Piece::Text(text.into()));
         self
     }
 
     /// Adds a source file, which is read by the build. It includes the files beside it, as in C.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.0.pieces.push(Piece::File(path.into()));
+        self.recipe.pieces.push(Piece::File(path.into()));
         self
     }
 
     /// Embeds a header, which `#include "name"` then finds before any file of that name.
     pub fn header(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
-        self.0.headers.push((name.into(), text.into()));
+        self.recipe.headers.push((name.into(), text.into()));
         self
     }
 
@@ -117,32 +104,32 @@ impl ProgramBuilder {
     /// quotes included. To paste a number onto a name, as in `float##N`, pass an `i32` or text.
     pub fn define(mut self, name: impl Into<String>, value: impl Display) -> Self {
         let name = name.into();
-        self.0.defines.retain(|(earlier, _)| *earlier != name);
-        self.0.defines.push((name, define::body(&value)));
+        self.recipe.defines.retain(|(earlier, _)| *earlier != name);
+        self.recipe.defines.push((name, define::body(&value)));
         self
     }
 
     /// Adds a folder to search for included files, after those that were added before.
     pub fn include_dir(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.0.include_dirs.push(folder.into());
+        self.recipe.include_dirs.push(folder.into());
         self
     }
 
     /// Sets the version of OpenCL C (`-cl-std`). The default is the device's highest 1.x.
     pub fn standard(mut self, version: Version) -> Self {
-        self.0.standard = Some(version);
+        self.recipe.standard = Some(version);
         self
     }
 
     /// Adds compiler options as free text, such as `-cl-fast-relaxed-math -Werror`.
     pub fn option(mut self, text: impl Into<String>) -> Self {
-        self.0.options.push(text.into());
+        self.recipe.options.push(text.into());
         self
     }
 
     /// Builds for only these of the context's devices.
     pub fn devices<'a>(mut self, devices: impl IntoIterator<Item = &'a Device>) -> Self {
-        self.0.devices = Some(devices.into_iter().cloned().collect());
+        self.recipe.devices = Some(devices.into_iter().cloned().collect());
         self
     }
 
@@ -152,14 +139,14 @@ impl ProgramBuilder {
     /// `il` is a valid module. Drivers crash on damaged ones.
     #[doc(alias = "clCreateProgramWithIL", alias = "clCreateProgramWithILKHR", alias = "spirv")]
     pub unsafe fn il(mut self, il: impl Into<Vec<u8>>) -> Self {
-        self.0.il = Some(il.into());
+        self.recipe.il = Some(il.into());
         self
     }
 
     /// Sets the IL's specialization constant `id`. The value's size must be the constant's.
     #[doc(alias = "clSetProgramSpecializationConstant")]
     pub fn specialize(mut self, id: u32, value: impl NoUninit) -> Self {
-        self.0.constants.push((id, bytemuck::bytes_of(&value).into()));
+        self.recipe.constants.push((id, bytemuck::bytes_of(&value).into()));
         self
     }
 
@@ -170,7 +157,7 @@ impl ProgramBuilder {
     /// a device on this version of the driver. Drivers crash on any others.
     #[doc(alias = "clCreateProgramWithBinary")]
     pub unsafe fn binary(mut self, device: &Device, bytes: impl Into<Vec<u8>>) -> Self {
-        self.0.binaries.push((device.clone(), bytes.into()));
+        self.recipe.binaries.push((device.clone(), bytes.into()));
         self
     }
 
@@ -178,13 +165,13 @@ impl ProgramBuilder {
     #[doc(alias = "clLinkProgram")]
     #[inline]
     pub fn link(mut self, linkable: &Linkable) -> Self {
-        self.0.linked.push(linkable.clone());
+        self.recipe.linked.push(linkable.clone());
         self
     }
 
     /// Adds linker options as free text.
     pub fn link_option(mut self, text: impl Into<String>) -> Self {
-        self.0.link_options.push(text.into());
+        self.recipe.link_options.push(text.into());
         self
     }
 
@@ -193,7 +180,7 @@ impl ProgramBuilder {
     /// A failure's error holds each device's log.
     #[doc(alias = "clBuildProgram")]
     pub fn build(&self) -> Result<Program> {
-        build::run(&self.0, |build| build.executable())
+        build::run(self, |build| build.executable())
     }
 
     /// Builds on a new thread, and there hands the outcome to `finished`, which may block, panic
@@ -211,12 +198,12 @@ impl ProgramBuilder {
     #[doc(alias = "clCompileProgram")]
     #[inline]
     pub fn compile(&self) -> Result<Linkable> {
-        build::run(&self.0, |build| build.object())
+        build::run(self, |build| build.object())
     }
 
     /// Compiles, and links into a library.
     #[inline]
     pub fn library(&self) -> Result<Linkable> {
-        build::run(&self.0, |build| build.library())
+        build::run(self, |build| build.library())
     }
 }

@@ -104,12 +104,8 @@ impl Program {
     /// The names of the program's kernels.
     #[doc(alias = "CL_PROGRAM_KERNEL_NAMES")]
     pub fn kernel_names(&self) -> Result<Vec<String>> {
-        let mut names = vec![];
-        for name in self.inner.object.kernel_names()? {
-            if !probe::is_probe(&name) {
-                names.push(name);
-            }
-        }
+        let mut names = self.inner.object.kernel_names()?;
+        names.retain(|name| !probe::is_probe(name));
         Ok(names)
     }
 

@@ -7,7 +7,7 @@ impl ProgramBuilder {
     /// Declares a struct that derives [`ClType`](macro@crate::ClType), and the structs within it, for
     /// the sources that are added after this.
     pub fn declare<T: ClType>(mut self) -> Self {
-        self.0.pieces.push(Piece::Generated(format!("<{}>", T::NAME), declaration::<T>()));
+        self.recipe.pieces.push(Piece::Generated(format!("<{}>", T::NAME), declaration::<T>()));
         self
     }
 
@@ -30,14 +30,14 @@ impl ProgramBuilder {
     /// # Ok::<(), cl::Error>(())
     /// ```
     pub fn check_layout<T: ClType>(mut self) -> Self {
-        self.0.pieces.push(Piece::Generated(format!("<{}>", T::NAME), layout_checks::<T>()));
+        self.recipe.pieces.push(Piece::Generated(format!("<{}>", T::NAME), layout_checks::<T>()));
         self
     }
 
     /// Gives files by their paths, to be found before any on disk.
     #[doc(hidden)]
     pub fn embed(mut self, files: &'static [(&'static str, &'static [u8])]) -> Self {
-        self.0.embedded = files;
+        self.recipe.embedded = files;
         self
     }
 }
