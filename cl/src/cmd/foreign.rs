@@ -3,7 +3,6 @@
 use std::{
     ffi::c_void,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
-    ptr,
     sync::Arc,
 };
 
@@ -150,7 +149,7 @@ fn expose(memory: &MemoryUse<'_>) -> RawMemory {
     RawMemory {
         object: span.allocation.object(),
         byte_offset: if let Address::Object(_, offset) = span.address() { offset } else { 0 },
-        pointer: span.address().pointer().map_or(ptr::null_mut(), <*mut u8>::cast),
+        pointer: span.address().pointer().cast(),
         bytes: span.bytes,
     }
 }

@@ -49,7 +49,7 @@ fn enqueue(submission: &mut Submission<'_>, memory: &impl Svm) -> Result<()> {
         bail!(InUse, "a recording or a host view still holds this SVM, so it cannot be freed yet");
     }
     submission.step(&mut [MemoryUse::write(allocation.whole())], Label::new("free"), &mut |at| {
-        let mut pointer = block.pointer().cast();
+        let mut pointer = allocation.address.pointer().cast();
         // SAFETY: the pointer is ours alone, and the step comes after each of its uses.
         unsafe { driver::enqueue_svm_free(at, 1, &raw mut pointer) }?;
         block.disown();

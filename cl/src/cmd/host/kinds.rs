@@ -84,7 +84,7 @@ impl<'a> HostMemory<'a> {
     }
 
     fn pinned(span: Span<'a>) -> Self {
-        let pointer = span.address().pointer().unwrap_or(std::ptr::null_mut());
+        let pointer = span.address().pointer();
         Self { pointer, bytes: span.bytes, lifetime: Lifetime::Pinned(span) }
     }
 }

@@ -23,7 +23,7 @@ impl<'a, T> HostGuard<'a, T> {
     /// are valid for, and which is atomic if `kind` says so.
     pub(crate) unsafe fn new(span: Span<'a>, kind: ViewKind) -> Result<Self> {
         let mark = Mark::place_and_wait(span.allocation, kind)?;
-        let pointer = span.address().pointer().unwrap_or(std::ptr::null_mut());
+        let pointer = span.address().pointer();
         // SAFETY: the caller's promises. The earlier commands that conflict have ended, the mark
         // refuses new ones, and only a guard that was marked for writing derefs mutably.
         Ok(Self { elements: unsafe { Elements::new(pointer, span.len::<T>()) }?, _mark: mark })

@@ -26,10 +26,6 @@ impl Block {
         Self { address, context: Arc::clone(context.state()), owned: owned.into() }
     }
 
-    pub(crate) fn pointer(&self) -> *mut u8 {
-        self.address.pointer().unwrap_or(std::ptr::null_mut())
-    }
-
     pub(crate) fn is_owned(&self) -> bool {
         self.owned.load(Ordering::Relaxed)
     }
@@ -49,7 +45,7 @@ impl Drop for Block {
         let (address, context) = (self.address, Arc::clone(&self.context));
         // SAFETY: the memory is ours, and its allocation kept this block until its commands ended.
         self.context.in_flight.release(move || unsafe {
-            let pointer = address.pointer().unwrap_or(std::ptr::null_mut()).cast();
+            let pointer = address.pointer().cast();
             _ = match address {
                 Address::Svm(_) => driver::svm_free(context.raw(), pointer),
                 _ => driver::mem_free_intel(context.support.functions(), context.raw(), pointer),

@@ -68,7 +68,7 @@ macro_rules! pointer_memory {
             /// with this crate's only inside [`cmd::foreign`](crate::cmd::foreign).
             #[must_use]
             pub fn as_raw(&self) -> *mut T {
-                self.memory.block.pointer().cast()
+                self.memory.allocation.address.pointer().cast()
             }
         }
 

@@ -27,11 +27,11 @@ impl Address {
         }
     }
 
-    /// The pointer, for anything but a memory object.
-    pub(crate) fn pointer(self) -> Option<*mut u8> {
+    /// The pointer, or null for a memory object.
+    pub(crate) fn pointer(self) -> *mut u8 {
         match self {
-            Self::Object(..) => None,
-            Self::Svm(pointer) | Self::Usm(pointer) | Self::Host(pointer) => Some(pointer.0),
+            Self::Object(..) => std::ptr::null_mut(),
+            Self::Svm(pointer) | Self::Usm(pointer) | Self::Host(pointer) => pointer.0,
         }
     }
 
