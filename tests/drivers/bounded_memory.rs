@@ -134,7 +134,10 @@ fn a_host_gets_no_further_ahead_of_slow_kernels_than_stated() {
 #[test]
 fn running_out_of_host_memory_is_an_error() {
     require!(process::reuses_memory(), "the sanitizer needs its address space");
-    require!(Driver::current() != Driver::Nvidia, "the device's memory is not the host's");
+    require!(
+        !matches!(Driver::current(), Driver::Nvidia | Driver::Remote),
+        "the device's memory is not the host's"
+    );
     Child::new().run(|| {
         let queue = queue();
         queue.download(&queue.zeros::<u8>(1)?)?;

@@ -13,11 +13,8 @@ use cl::{
 use cl_tests::{Child, Driver, assert_error, device, queue, require, sample, supported};
 
 fn with_two_devices(body: impl FnOnce([Device; 2]) -> cl::Result<()>) {
-    require!(Driver::current().is_pocl(), "only PoCL can offer two devices");
-    let kinds = if Driver::current() == Driver::Pocl3 { "pthread pthread" } else { "cpu cpu" };
-    Child::new()
-        .env("POCL_DEVICES", kinds)
-        .run(|| body(device().platform().devices()?.try_into().unwrap()));
+    require!(Driver::current().can_have_two_devices(), "only PoCL can offer two devices");
+    Child::new().two_devices().run(|| body(device().platform().devices()?.try_into().unwrap()));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use cl::{
     prelude::*,
     sys::{self, cl_command_queue, cl_event, cl_mem},
 };
-use cl_tests::{Child, assert_error, queue, sample::kernel, skip};
+use cl_tests::{Child, assert_error, queue, sample::kernel, skip, supported};
 
 #[test]
 fn a_foreign_command_is_ordered_even_if_it_fails_or_panics() -> cl::Result<()> {
@@ -48,7 +48,7 @@ fn an_adopted_sub_buffer_has_views_of_its_own() -> cl::Result<()> {
         let (kind, region) = (sys::CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast());
         let raw = sys::clCreateSubBuffer(root.as_raw(), 0, kind, region, ptr::null_mut());
         assert_error(Buffer::<[u8; 7]>::from_raw(raw), ErrorKind::OutOfBounds, &["7"]);
-        let mut part = Buffer::<i32>::from_raw(raw)?;
+        let mut part = supported!(Buffer::<i32>::from_raw(raw));
         assert_eq!((part.associated_memobject()?, part.offset()?), (Some(root.id()), align));
         queue.fill(&mut part, 1)?;
         queue.launch(&kernel(&queue, "add"), step, (part.slice_mut(step..)?, 1))?;

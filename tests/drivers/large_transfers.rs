@@ -24,6 +24,7 @@ fn linear_memory_arrives_whole_by_each_interface() -> Result<()> {
 
 #[test]
 fn rects_arrive_whole_by_each_interface() -> Result<()> {
+    require!(Driver::current() != Driver::Remote, "it takes no box with gaps on the host's side");
     let sizes = [[3, 2, 2], [300_001, 2, 1], [900, 700, 1], [50, 40, 300]];
     let large = has_large_way().then_some([3001, 1000, 12]);
     for queue in both_kinds() {
@@ -36,6 +37,7 @@ fn rects_arrive_whole_by_each_interface() -> Result<()> {
 fn images_arrive_whole_by_each_interface() -> Result<()> {
     let small = [[5, 4].into(), [700, 300].into(), [30, 20, 200].into()];
     let arrays = [ImageShape::array_1d(900, 200), ImageShape::array_2d([300, 250], 3)];
+    let arrays = arrays.into_iter().filter(|_| Driver::current() != Driver::Remote);
     let large =
         [[3001, 2900].into(), [301, 300, 100].into()].into_iter().filter(|_| has_large_way());
     let queue = queue();
@@ -114,6 +116,7 @@ fn a_dropped_image_serves_only_its_own_shape_and_format() -> Result<()> {
 #[test]
 fn a_transfer_in_chunks_is_one_command_to_its_profile() -> Result<()> {
     require!(Driver::current() != Driver::Rusticl, "its times are constants");
+    require!(Driver::current() != Driver::Remote, "its times come from two machines' clocks");
     let plain = queue();
     let queue = Queue::builder(plain.context(), plain.device()).profiling(true).build()?;
     let mut buffer = queue.zeros::<u8>(3_000_001)?;

@@ -28,6 +28,7 @@ mod pool;
 mod process_end;
 mod programs;
 mod rects;
+mod remote;
 mod replay;
 mod replay_memory;
 mod serialized;

@@ -69,7 +69,7 @@ fn a_kernel_may_have_no_parameters() -> cl::Result<()> {
     let queue = queue();
     let start = || Program::builder(queue.context());
     let both = start().source(SEVEN).source("kernel void idle(void) {}");
-    let linked = [both.compile()?, both.library()?].map(|part| start().link(&part));
+    let linked = [both.compile()?, supported!(both.library())].map(|part| start().link(&part));
     for builder in [both.clone(), both.link_option("")].into_iter().chain(linked) {
         let program = builder.build()?;
         assert_eq!(program.kernel("idle")?.signature(), "idle()");
@@ -88,7 +88,9 @@ fn a_failure_has_the_log_with_the_sources_own_lines() {
     let error = assert_fails_on_line_3(later.build(), device);
     assert!(error.to_string().contains("<source 2>:3:10"), "{error}");
     assert_fails_on_line_3(later.compile(), device);
-    assert_fails_on_line_3(later.library(), device);
+    if Driver::current() != Driver::Remote {
+        assert_fails_on_line_3(later.library(), device);
+    }
     let in_header = start().header("a.h", BROKEN_ON_LINE_3).source("#include \"a.h\"");
     let error = assert_fails_on_line_3(in_header.build(), device);
     assert!(error.to_string().contains("a.h:3:10"), "{error}");
@@ -261,7 +263,8 @@ fn the_standard_is_chosen_or_unsupported() -> cl::Result<()> {
 fn objects_and_libraries_link() -> cl::Result<()> {
     let queue = queue();
     let start = || Program::builder(queue.context());
-    let (caller, library) = (start().source(CALLER).compile()?, start().source(TWICE).library()?);
+    let (caller, library) =
+        (start().source(CALLER).compile()?, supported!(start().source(TWICE).library()));
     let program = start().link(&caller).link(&library).build()?;
     assert_eq!(answer(&queue, &program)?, 42);
     let floats = queue.zeros::<f32>(1)?;
@@ -334,23 +337,19 @@ fn two_devices_each_have_a_binary_and_a_log() {
 fn a_link_for_some_of_an_objects_devices_works_or_is_refused() {
     require!(Driver::current().is_pocl(), "needs two devices");
     let is_old = Driver::current() == Driver::Pocl3;
-    Child::new().env("POCL_DEVICES", if is_old { "pthread pthread" } else { "cpu cpu" }).run(
-        || {
-            let devices = Device::all()?;
-            let context = Context::builder(&devices).build()?;
-            let second = Queue::new(&context, &devices[1])?;
-            let start = || Program::builder(&context).devices(&devices[1..]);
-            assert_eq!(run(&second, start().link(&start().source(SEVEN).compile()?))?, 7);
-            let for_both = Program::builder(&context).source(SEVEN).compile()?;
-            match run(&second, start().link(&for_both)) {
-                result if is_old => {
-                    drop(assert_error(result, ErrorKind::Unsupported, &["`devices`"]))
-                }
-                result => assert_eq!(result?, 7),
-            }
-            Ok(())
-        },
-    );
+    Child::new().two_devices().run(|| {
+        let devices = Device::all()?;
+        let context = Context::builder(&devices).build()?;
+        let second = Queue::new(&context, &devices[1])?;
+        let start = || Program::builder(&context).devices(&devices[1..]);
+        assert_eq!(run(&second, start().link(&start().source(SEVEN).compile()?))?, 7);
+        let for_both = Program::builder(&context).source(SEVEN).compile()?;
+        match run(&second, start().link(&for_both)) {
+            result if is_old => drop(assert_error(result, ErrorKind::Unsupported, &["`devices`"])),
+            result => assert_eq!(result?, 7),
+        }
+        Ok(())
+    });
 }
 
 #[test]
@@ -360,7 +359,7 @@ fn spirv_takes_specialization_constants() -> cl::Result<()> {
     let builder = unsafe { Program::builder(queue.context()).il(SPIRV) };
     let program = supported!(builder.build());
     assert_eq!((answer(&queue, &program)?, program.il()?), (3, SPIRV.to_vec()));
-    assert_eq!(run(&queue, builder.clone().specialize(5, 11u32))?, 11);
+    assert_eq!(supported!(run(&queue, builder.clone().specialize(5, 11u32))), 11);
     let unknown = builder.clone().specialize(6, 0u32).build();
     assert_error(unknown, ErrorKind::InvalidInput, &["constant 6"]);
     assert_error(builder.specialize(5, 0u8).build(), ErrorKind::InvalidInput, &["1 bytes"]);

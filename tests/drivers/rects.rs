@@ -1,7 +1,7 @@
 //! Boxes of buffers, against a model on the host.
 
 use cl::{ErrorKind, Rect, prelude::*};
-use cl_tests::{assert_error, queue, rng};
+use cl_tests::{Driver, assert_error, queue, rng};
 
 const LEN: usize = 400;
 
@@ -67,6 +67,11 @@ fn every_rect_command_moves_just_its_box() -> cl::Result<()> {
         };
         let case = format!("command {}, {rect:?} from {start}, {other_rect:?}", round % 4);
         if let (Some(at), Some(other_at)) = (at, other_at) {
+            let lacks_gaps = |error: &cl::Error| error.kind() == ErrorKind::Unsupported;
+            if Driver::current() == Driver::Remote && result.as_ref().is_err_and(lacks_gaps) {
+                assert!(round % 4 < 2 && other_at.windows(2).any(|at| at[1] > at[0] + 1), "{case}");
+                continue;
+            }
             result.unwrap_or_else(|error| panic!("{case}: {error}"));
             for (index, other) in at.into_iter().map(|index| start + index).zip(other_at) {
                 match round % 4 {
@@ -82,7 +87,7 @@ fn every_rect_command_moves_just_its_box() -> cl::Result<()> {
         }
         assert!(host == expected_host && queue.download(&buffer)? == model, "{case}");
     }
-    assert!(done > 400 && refused > 200, "{done} done, {refused} refused");
+    assert!(done > 300 && refused > 200, "{done} done, {refused} refused");
     Ok(())
 }
 
@@ -141,8 +146,11 @@ fn columns_of_a_square_of_bytes_stay_columns() -> cl::Result<()> {
     let mut read = [0; 16];
     match queue.submit(cmd::read_rect(&from, columns, &mut read[..]).on_host(columns)) {
         Ok(()) => assert_eq!(read, expected),
+        refused if Driver::current() == Driver::Remote => {
+            assert_error(refused, ErrorKind::Unsupported, &["gaps"]);
+        }
         refused => {
-            assert_eq!(cl_tests::Driver::current(), cl_tests::Driver::Rusticl);
+            assert_eq!(Driver::current(), Driver::Rusticl);
             assert_error(refused, ErrorKind::Unsupported, &["two parts"]);
         }
     }

@@ -171,7 +171,7 @@ fn one_process_uses_usm_on_pocl_and_on_intel() {
             fs::copy(&file, both.path().join(file.file_name().unwrap())).unwrap();
         }
     }
-    Child::new().env("OCL_ICD_VENDORS", both.path()).run(|| {
+    Child::new().env("OCL_ICD_VENDORS", both.path()).env_remove("POCL_DEVICES").run(|| {
         let platforms = Platform::all()?;
         assert_eq!(platforms.len(), 2, "{platforms:?}");
         let queue_of = |platform: Platform| {

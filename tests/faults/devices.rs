@@ -47,8 +47,7 @@ fn a_pci_address_comes_from_any_vendors_query() {
 #[test]
 fn llvmpipe_is_chosen_over_another_device_only_by_name() {
     require!(Driver::current().is_pocl(), "only PoCL can be given two devices");
-    let two = if Driver::current() == Driver::Pocl3 { "pthread pthread" } else { "cpu cpu" };
-    Setup::default().child(Child::new().env("POCL_DEVICES", two)).run(|shim| {
+    Setup::default().child(Child::new().two_devices()).run(|shim| {
         // The first device, which wins among equals, poses as an llvmpipe with many cores.
         let first = OnceLock::new();
         shim.answer_queries(move |call, driver| {

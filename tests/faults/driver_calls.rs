@@ -211,8 +211,8 @@ fn a_new_buffer_at_a_reused_address_is_set() {
 
 #[test]
 fn a_kernel_launched_100_000_times_is_made_once_and_keeps_little_alive() {
-    // These two would take minutes.
-    let slow = [Driver::Rusticl, Driver::Oclgrind].contains(&Driver::current());
+    // These would take minutes.
+    let slow = [Driver::Rusticl, Driver::Oclgrind, Driver::Remote].contains(&Driver::current());
     let per_round = if slow { 20 } else { 1000 };
     // Saving a program in the cache makes each of its kernels.
     Setup::default().child(cl_tests::Child::new().env("OPENCL_CACHE", "off")).run(|shim| {
@@ -279,7 +279,9 @@ fn no_range_that_overflows_or_passes_a_limit_reaches_the_driver() {
         let (most_end, most_size, most_groups) = match Driver::current() {
             Driver::Intel => (1 << 31, all, all),
             Driver::Rusticl => (all, bits_32, bits_32),
-            Driver::Pocl3 | Driver::Pocl6 | Driver::Pocl7 | Driver::Oclgrind => (all, all, bits_32),
+            Driver::Pocl3 | Driver::Pocl6 | Driver::Pocl7 | Driver::Remote | Driver::Oclgrind => {
+                (all, all, bits_32)
+            }
             _ => (all, all, all),
         };
         let (numbers, mut accepted) = ([&small[..], &small, &edges].concat(), 0);

@@ -58,6 +58,7 @@ fn views_that_recur_keep_their_sub_buffers_and_others_do_not() {
 
 #[test]
 fn a_command_beside_other_parts_never_names_the_whole_buffer() {
+    require!(Driver::current() != Driver::Remote, "its views are copied");
     shim::run(|shim| {
         let queue = queue();
         let _other = Queue::new(queue.context(), queue.device())?;
@@ -101,6 +102,7 @@ fn transfers_of_slices_on_one_queue_need_no_sub_buffer() {
 
 #[test]
 fn on_nvidia_views_that_stay_on_one_queue_need_no_events() {
+    require!(Driver::current() != Driver::Remote, "its views are copied");
     shim::run(|shim| {
         shim.pose_as_nvidia();
         let queue = queue();

@@ -62,9 +62,8 @@ fn a_scalar_getter_makes_one_call() {
 
 #[test]
 fn the_binaries_for_two_devices_both_come_back_whole() {
-    require!(Driver::current().is_pocl(), "only PoCL can be given two devices");
-    let two = if Driver::current() == Driver::Pocl3 { "pthread pthread" } else { "cpu cpu" };
-    Setup::default().child(Child::new().env("POCL_DEVICES", two)).run(|_| {
+    require!(Driver::current().can_have_two_devices(), "only PoCL can be given two devices");
+    Setup::default().child(Child::new().two_devices()).run(|_| {
         let devices = device().platform().devices()?;
         let context = Context::builder(&devices).build()?;
         let binaries = context.build("kernel void set(global int *x) { *x = 7; }")?.binaries()?;

@@ -103,6 +103,10 @@ fn a_refused_destructor_leaks_no_host_memory() {
     }
     const BYTES: usize = 64 << 20;
     cl_tests::require!(cl_tests::process::reuses_memory(), "the sanitizer holds freed memory back");
+    cl_tests::require!(
+        cl_tests::Driver::current() != cl_tests::Driver::Remote,
+        "the failure would hit the destructor that counts its buffers"
+    );
     shim::run(|shim| {
         let queue = queue();
         let before = pages();

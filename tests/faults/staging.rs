@@ -27,6 +27,7 @@ pub fn pose_as_discrete(shim: &Shim, nvidia: bool) {
 
 /// Runs `body` on a discrete device, and again on one whose waits are polled.
 fn on_discrete(body: impl Fn(&Shim, Queue) -> cl::Result<()>) {
+    require!(Driver::current() != Driver::Remote, "nothing is staged for another machine");
     for nvidia in [false, true] {
         shim::run(|shim| {
             pose_as_discrete(shim, nvidia);

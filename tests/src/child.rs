@@ -13,7 +13,7 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use crate::environment;
+use crate::{Driver, Servers, environment};
 
 /// In a child: which of the test's bodies to run, counting from 0.
 const WHICH_BODY: &str = "CL_TEST_CHILD";
@@ -33,12 +33,14 @@ thread_local! {
 pub struct Child {
     command: Command,
     limit: Duration,
+    /// How many it gets on the remote driver.
+    servers: usize,
 }
 
 /// A child that was started.
 #[derive(Debug)]
 #[must_use]
-pub struct Running(Option<(process::Child, NamedTempFile)>);
+pub struct Running(Option<(process::Child, NamedTempFile, Servers)>);
 
 /// How a child ended.
 #[derive(Debug)]
@@ -55,13 +57,22 @@ impl Child {
         let mut command =
             environment::command(env::current_exe().expect("the test program has a path"));
         command.args([&crate::test_name(), "--exact", "--nocapture", "--include-ignored"]);
-        Self { command, limit: Duration::from_secs(60) }
+        Self { command, limit: Duration::from_secs(60), servers: 1 }
     }
 
     /// Sets an environment variable.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
+    }
+
+    /// Gives it a platform with two devices: PoCL's CPU twice, or two servers.
+    pub fn two_devices(self) -> Self {
+        match Driver::current() {
+            Driver::Remote => Self { servers: 2, ..self },
+            Driver::Pocl3 => self.env("POCL_DEVICES", "pthread pthread"),
+            _ => self.env("POCL_DEVICES", "cpu cpu"),
+        }
     }
 
     /// Unsets an environment variable.
@@ -98,11 +109,16 @@ impl Child {
         env::var_os(WHICH_BODY).is_some()
     }
 
-    fn start(&mut self, index: &str) -> io::Result<(process::Child, NamedTempFile)> {
-        self.command.envs(crate::Driver::for_child());
+    fn start(&mut self, index: &str) -> io::Result<(process::Child, NamedTempFile, Servers)> {
+        self.command.envs(Driver::for_child());
+        let has_own_devices = self.command.get_envs().any(|(name, _)| name == "POCL_DEVICES");
+        let servers = match has_own_devices {
+            true => Servers::default(),
+            false => Servers::start_for(&mut self.command, self.servers),
+        };
         let log = NamedTempFile::new()?;
         self.command.stdout(log.as_file().try_clone()?).stderr(log.as_file().try_clone()?);
-        Ok((self.command.env(WHICH_BODY, index).stdin(Stdio::null()).spawn()?, log))
+        Ok((self.command.env(WHICH_BODY, index).stdin(Stdio::null()).spawn()?, log, servers))
     }
 }
 
@@ -126,7 +142,7 @@ impl Running {
     /// Waits, however the child ends. `None` in a later child, which passed over this one.
     #[must_use]
     pub fn wait(self) -> Option<Ended> {
-        let (mut child, log) = self.0?;
+        let (mut child, log, _servers) = self.0?;
         let status = child.wait().expect("the child can be waited for");
         let output = fs::read(log).expect("the child's output can be read");
         Some(Ended { status, output: String::from_utf8_lossy(&output).into_owned() })

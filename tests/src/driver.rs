@@ -16,6 +16,8 @@ pub enum Driver {
     Pocl6,
     /// PoCL 7 or later.
     Pocl7,
+    /// PoCL's remote driver.
+    Remote,
     /// Intel's CPU runtime.
     Intel,
     /// Mesa's rusticl.
@@ -35,7 +37,13 @@ impl Driver {
         *CURRENT.get_or_init(|| Self::identify().expect("the driver says who it is"))
     }
 
-    /// Whether this is any version of PoCL.
+    /// Whether [`Child::two_devices`](crate::Child::two_devices) works on it.
+    #[must_use]
+    pub fn can_have_two_devices(self) -> bool {
+        self.is_pocl() || self == Self::Remote
+    }
+
+    /// Whether this is any version of PoCL, with a device on this machine.
     #[must_use]
     pub fn is_pocl(self) -> bool {
         matches!(self, Self::Pocl3 | Self::Pocl6 | Self::Pocl7)
@@ -59,6 +67,7 @@ impl Driver {
                 Self::Pocl3,
                 Self::Pocl6,
                 Self::Pocl7,
+                Self::Remote,
                 Self::Intel,
                 Self::Rusticl,
                 Self::Oclgrind,
@@ -72,6 +81,7 @@ impl Driver {
         let device = crate::device();
         let major = major_version(&device)?;
         Ok(match device.platform().name()?.as_str() {
+            _ if device.version_string()?.contains("pocl-remote") => Self::Remote,
             "Portable Computing Language" if major < Some(6) => Self::Pocl3,
             "Portable Computing Language" if major == Some(6) => Self::Pocl6,
             "Portable Computing Language" => Self::Pocl7,

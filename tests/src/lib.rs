@@ -9,6 +9,7 @@ pub mod process;
 mod programs;
 mod random_commands;
 pub mod sample;
+mod servers;
 pub mod shim;
 pub mod skip;
 pub mod transfers;
@@ -21,6 +22,7 @@ pub use child::{Child, Ended, Running};
 pub use driver::Driver;
 pub use programs::{example, tool};
 pub use random_commands::RandomCommands;
+pub use servers::Servers;
 
 /// A new queue, in a context of its own, on the device under test.
 #[must_use]

@@ -18,6 +18,9 @@ mod compute {}
 #[doc = include_str!("../../docs/debugging.md")]
 mod debugging {}
 
+#[doc = include_str!("../../docs/devices.md")]
+mod devices {}
+
 #[doc = include_str!("../../docs/drivers.md")]
 mod drivers {}
 

@@ -6,13 +6,13 @@ use std::{
     process::Command,
 };
 
-use crate::environment;
+use crate::{Servers, environment};
 
 /// A command that runs one of `cl`'s examples, if it has been built.
 #[must_use]
 pub fn example(name: &str) -> Option<Command> {
     let path = beside_tests(&format!("../examples/{name}{EXE_SUFFIX}"));
-    path.is_file().then(|| environment::command(path))
+    path.is_file().then(|| command(path))
 }
 
 /// A command that runs a program from the `PATH`, if it is installed.
@@ -21,7 +21,14 @@ pub fn tool(name: &str) -> Option<Command> {
     env::split_paths(&env::var_os("PATH")?)
         .map(|folder| folder.join(format!("{name}{EXE_SUFFIX}")))
         .find(|path| path.is_file())
-        .map(environment::command)
+        .map(command)
+}
+
+fn command(program: PathBuf) -> Command {
+    let mut command = environment::command(program);
+    // It ends with this process.
+    std::mem::forget(Servers::start_for(&mut command, 1));
+    command
 }
 
 pub(crate) fn beside_tests(file: &str) -> PathBuf {

@@ -21,6 +21,7 @@ Usage: cargo xtask COMMAND
       The suites are unit, compile_fail, drivers, faults, examples and docs. A filter, or
       --sanitize (AddressSanitizer, needs nightly), runs only drivers, faults and examples.
       --skips compares what skipped with the lists in tests/skips, rewrites them, or does neither.
+      The driver `remote`, which starts PoCL's server on the loopback address, runs only if named.
 
   report [--driver NAME] [FILTER]...
       Runs the driver tests and examples on your own device, and prints a report to paste into a bug.
@@ -67,6 +68,7 @@ fn dispatch(command: &str, args: &[String]) -> Result<()> {
         "install" => chores::install::main(args),
         "bundle" => chores::bundle::main(args),
         "probe" => chores::probe::main(),
+        "serve" => chores::remote::serve(),
         "help" | "--help" | "-h" => {
             print!("{USAGE}");
             Ok(())

@@ -86,10 +86,19 @@ fn enqueue(
 ) -> Result<(Mapping, Pitches)> {
     check_image_queue(submission.queue())?;
     let (mut start, mut size, bytes) = (region.start(), region.size, region.bytes()?);
+    let device = &submission.queue().device;
+    if !region.is_empty()
+        && size != region.description().shape.extent()
+        && device.has(Quirk::IGNORES_HOST_PITCHES)
+    {
+        let what = "a map of part of an image, which its driver gets wrong; map the whole image, \
+                    or read and write the part";
+        return Err(device.support().unsupported(what));
+    }
     let mut pitches = Pitches::default();
     if region.description().shape.is_1d_array()
         && start.origin[1] > 0
-        && submission.queue().device.has(Quirk::MAPS_FROM_FIRST_LAYER)
+        && device.has(Quirk::MAPS_FROM_FIRST_LAYER)
     {
         pitches.skipped_rows = std::mem::take(&mut start.origin[1]);
         size[1] += pitches.skipped_rows;

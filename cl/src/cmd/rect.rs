@@ -170,6 +170,13 @@ impl<'a> Side<'a> {
             return Err(submission.queue().device.support().unsupported(what));
         }
 
+        let has_gaps = on_host.extent() > on_host.bytes();
+        if has_gaps && submission.queue().device.has(Quirk::IGNORES_HOST_PITCHES) {
+            let what = "a box with gaps on the host's side, which its driver gets wrong; leave out \
+                        `on_host`, and use a slice of just the box's elements";
+            return Err(submission.queue().device.support().unsupported(what));
+        }
+
         let isolated = self.span.isolate(submission, writes)?;
         let (buffer, placed) = Side { span: isolated.span(), ..self }.in_buffer(placed)?;
         let device = MemoryUse::new(isolated.span(), writes);

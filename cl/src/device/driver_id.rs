@@ -33,6 +33,8 @@ pub(super) enum Backend {
 /// What a device says about itself, as far as that identifies its driver.
 pub(super) struct Identity<'a> {
     pub(super) platform_name: &'a str,
+    /// Asks for the platform's version string.
+    pub(super) platform_version: &'a dyn Fn() -> String,
     pub(super) device_name: &'a str,
     pub(super) device_version: &'a str,
     pub(super) driver_version: &'a str,
@@ -50,8 +52,8 @@ pub(super) struct DriverId {
 #[derive(Clone, Copy)]
 pub(super) struct Drivers {
     family: Family,
-    /// `None` stands for all of them.
-    backend: Option<Backend>,
+    /// A bit for each [`Backend`].
+    backends: u8,
     since: u32,
     before: u32,
 }
@@ -81,15 +83,20 @@ impl DriverId {
             Family::Apple if named("Apple") => Backend::AppleSilicon,
             _ => Backend::Other,
         };
-        let major = Version::from_version_string(identity.driver_version).map_or(0, Version::major);
-        Self { family, backend, major }
+        let version = match backend {
+            // Its driver version is that of the driver on its server.
+            Backend::Remote => ((identity.platform_version)().split_once("PoCL"))
+                .and_then(|(_, version)| Version::from_version_string(version)),
+            _ => Version::from_version_string(identity.driver_version),
+        };
+        Self { family, backend, major: version.map_or(0, Version::major) }
     }
 
     #[inline]
     pub(super) fn is_one_of(self, drivers: &[Drivers]) -> bool {
         drivers.iter().any(|them| {
             them.family == self.family
-                && them.backend.is_none_or(|backend| backend == self.backend)
+                && them.backends & (1 << self.backend as u8) != 0
                 && (them.since..them.before).contains(&self.major)
         })
     }
@@ -97,11 +104,15 @@ impl DriverId {
 
 impl Drivers {
     pub(super) const fn all(family: Family) -> Self {
-        Self { family, backend: None, since: 0, before: u32::MAX }
+        Self { family, backends: u8::MAX, since: 0, before: u32::MAX }
     }
 
     pub(super) const fn only(self, backend: Backend) -> Self {
-        Self { backend: Some(backend), ..self }
+        Self { backends: 1 << backend as u8, ..self }
+    }
+
+    pub(super) const fn except(self, backend: Backend) -> Self {
+        Self { backends: self.backends & !(1 << backend as u8), ..self }
     }
 
     pub(super) const fn since(self, major: u32) -> Self {
@@ -132,13 +143,18 @@ mod tests {
             ("Another", "llvmpipe", "OpenCL 3.0", Backend::Other),
         ];
         for (platform_name, device_name, device_version, backend) in cases {
-            let identity =
-                Identity { platform_name, device_name, device_version, driver_version: "7.1" };
+            let identity = Identity {
+                platform_name,
+                platform_version: &|| "OpenCL 3.0 PoCL 7.1  Linux, LLVM 19.1.7".into(),
+                device_name,
+                device_version,
+                driver_version: if backend == Backend::Remote { "580.65" } else { "7.1" },
+            };
             let driver = DriverId::new(&identity);
             let family = Drivers::all(driver.family);
-            assert!(driver.is_one_of(&[family.only(backend).since(7)]), "{device_name}");
+            assert!(driver.is_one_of(&[family.only(backend).since(7).before(8)]), "{device_name}");
             assert_eq!(driver.is_one_of(&[family.only(Backend::Basic)]), backend == Backend::Basic);
-            assert!(!driver.is_one_of(&[family.before(7)]));
+            assert!(!driver.is_one_of(&[family.before(7), family.except(backend)]));
         }
     }
 }

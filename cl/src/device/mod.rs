@@ -2,6 +2,7 @@
 
 #[rustfmt::skip]
 mod generated;
+mod connection;
 mod driver_id;
 mod features;
 mod limits;
@@ -18,6 +19,7 @@ mod timer;
 
 use std::{fmt, sync::Arc};
 
+pub(crate) use connection::Connections;
 use driver_id::{DriverId, Identity};
 use features::Features;
 use limits::Limits;
@@ -157,11 +159,12 @@ impl Device {
             optional(handle.ask(sys::CL_DRIVER_VERSION))?.unwrap_or_default();
         let driver = DriverId::new(&Identity {
             platform_name: platform.label(),
+            platform_version: &|| platform.version_string().unwrap_or_default(),
             device_name: &support.name,
             device_version: &version_string,
             driver_version: &driver_version,
         });
-        let features = Features::read(&handle, support.version())?;
+        let features = Features::read(&handle, support.version(), driver)?;
         let limits = Limits::read(&handle)?;
 
         Ok(Self(Arc::new(Inner { handle, support, driver, features, limits })))
@@ -191,6 +194,14 @@ impl Device {
     #[inline]
     pub(crate) fn has(&self, quirk: Quirk) -> bool {
         self.0.driver.is_one_of(quirk.0)
+    }
+
+    /// Whether the device's kernels can be given a sub-buffer that starts at this byte. Some
+    /// drivers accept a misaligned one.
+    #[inline]
+    pub(crate) fn can_start_sub_buffer(&self, origin: usize) -> bool {
+        origin.is_multiple_of(self.limits().base_align)
+            && (origin == 0 || !self.has(Quirk::IGNORES_SUB_BUFFER_ORIGINS))
     }
 
     /// The name, without asking the driver.

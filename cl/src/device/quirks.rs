@@ -8,6 +8,8 @@ use super::driver_id::{Backend, Drivers, Family};
 const NVIDIA: Drivers = Drivers::all(Family::Nvidia);
 const INTEL_CPU: Drivers = Drivers::all(Family::IntelCpu);
 const POCL: Drivers = Drivers::all(Family::Pocl);
+const LOCAL_POCL: Drivers = POCL.except(Backend::Remote);
+const REMOTE_POCL: Drivers = POCL.only(Backend::Remote);
 const RUSTICL: Drivers = Drivers::all(Family::Rusticl);
 const OCLGRIND: Drivers = Drivers::all(Family::Oclgrind);
 // What is known of these comes from their sources and from public reports.
@@ -35,7 +37,7 @@ impl Quirk {
     /// Of two maps that start at one address it keeps only one, and aborts at the second unmap.
     pub(crate) const KEEPS_ONE_MAP: Self = Self(&[CLVK]);
     /// On a CPU device, a map is the buffer's own memory and costs nothing.
-    pub(crate) const MAPS_IN_PLACE: Self = Self(&[POCL, INTEL_CPU]);
+    pub(crate) const MAPS_IN_PLACE: Self = Self(&[LOCAL_POCL, INTEL_CPU]);
     /// A copy whose size is no multiple of four takes a hundred times as long.
     pub(crate) const COPIES_ODD_SIZES_SLOWLY: Self = Self(&[INTEL_CPU]);
     /// A command on a buffer becomes one on each of its sub-buffers. That takes time for each pair of
@@ -56,7 +58,7 @@ impl Quirk {
     pub(crate) const CHECKS_ACCESSES: Self = Self(&[OCLGRIND]);
     /// It allocates an object's memory at its first command, and crashes if there is none.
     /// `CL_MEM_ALLOC_HOST_PTR` makes it allocate at once, and report that.
-    pub(crate) const ALLOCATES_LATE: Self = Self(&[POCL]);
+    pub(crate) const ALLOCATES_LATE: Self = Self(&[LOCAL_POCL]);
     /// It ends the process if the host cannot allocate an object's memory.
     pub(crate) const ABORTS_OUT_OF_MEMORY: Self = Self(&[OCLGRIND]);
     /// A launch reads its sampler only when it runs, yet does not retain it.
@@ -86,6 +88,31 @@ impl Quirk {
     /// Recording a launch with a sampler in a command buffer corrupts memory.
     #[cfg(feature = "beta")]
     pub(crate) const CANNOT_RECORD_SAMPLERS: Self = Self(&[POCL]);
+}
+
+/// Devices on another machine.
+impl Quirk {
+    /// Whatever its type, it shares no memory with the host, and pinned memory gains nothing.
+    pub(super) const IS_REMOTE: Self = Self(&[REMOTE_POCL]);
+    /// When a connection breaks, commands that were sent neither end nor fail, and releases hang.
+    pub(super) const LOST_DEVICES_HANG: Self = Self(&[REMOTE_POCL]);
+    /// A kernel that is given a sub-buffer gets the start of the whole buffer.
+    pub(crate) const IGNORES_SUB_BUFFER_ORIGINS: Self = Self(&[REMOTE_POCL]);
+    /// In a transfer or a map, the rows of the host's side are taken to have no gaps between them.
+    pub(crate) const IGNORES_HOST_PITCHES: Self = Self(&[REMOTE_POCL]);
+    /// It moves an image by an ordinary transfer of one layer. So an array loses its other layers,
+    /// and an image that the host may not read or write loses everything.
+    pub(crate) const MOVES_IMAGES_WRONGLY: Self = Self(&[REMOTE_POCL]);
+    /// More than 2,048 buffers or images at once corrupt the heap.
+    pub(crate) const HAS_ROOM_FOR_FEW_OBJECTS: Self = Self(&[REMOTE_POCL]);
+    /// Only a kernel's attributes tell the local size that it requires.
+    pub(crate) const HIDES_REQUIRED_SIZES: Self = Self(&[REMOTE_POCL]);
+    /// Asked for a library, the linker makes an executable, which no later link accepts.
+    pub(crate) const CANNOT_MAKE_LIBRARIES: Self = Self(&[REMOTE_POCL]);
+    /// Specialization constants are accepted, and keep their defaults.
+    pub(crate) const IGNORES_SPECIALIZATION: Self = Self(&[REMOTE_POCL]);
+    /// It has no timers, though its platform reports them.
+    pub(super) const LACKS_TIMERS: Self = Self(&[REMOTE_POCL]);
 }
 
 /// Images and rects.

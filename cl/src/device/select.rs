@@ -181,7 +181,7 @@ fn capability(device: &Device) -> Result<impl Ord + Copy> {
     let is = |kind| device.features().kind.contains(kind);
     let class = match (is(DeviceType::GPU), is(DeviceType::CPU)) {
         _ if device.has(Quirk::CUTS_LOOPS_SHORT) => Class::Unreliable,
-        (true, false) if device.features().discrete => Class::DiscreteGpu,
+        (true, false) if device.features().own_memory => Class::DiscreteGpu,
         (true, false) => Class::IntegratedGpu,
         (false, false) if is(DeviceType::ACCELERATOR) => Class::Accelerator,
         (false, true) => Class::Cpu,

@@ -55,6 +55,8 @@ impl Device {
     fn require_timers(&self) -> Result<()> {
         const WHAT: &str = "device and host timers";
         self.support().require(&driver::GET_HOST_TIMER.named(WHAT))?;
-        self.support().require_feature(self.platform().host_timer_resolution()? != 0, WHAT)
+        let has_timers =
+            self.platform().host_timer_resolution()? != 0 && !self.has(Quirk::LACKS_TIMERS);
+        self.support().require_feature(has_timers, WHAT)
     }
 }

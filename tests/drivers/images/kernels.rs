@@ -6,7 +6,7 @@ use cl::{
     pixel::Rgba,
     prelude::*,
 };
-use cl_tests::{assert_error, example, queue, skip, supported};
+use cl_tests::{Driver, assert_error, example, queue, require, skip, supported};
 
 use super::{count, numbered, shapes};
 
@@ -26,6 +26,7 @@ kernel void sample(read_only image2d_t from, sampler_t how, float x, global floa
 
 #[test]
 fn kernels_take_each_kind_of_image_and_refuse_the_wrong_one() -> cl::Result<()> {
+    require!(Driver::current() != Driver::Remote, "it has no arrays of images");
     let queue = queue();
     let gather = queue.context().build(SOURCE)?.kernel("gather")?;
     let upload =

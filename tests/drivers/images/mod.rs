@@ -11,7 +11,7 @@ use cl::{
     pixel::{Bgra8, Color, Pixel, R, Rgb, Rgba, Rgba8, Unorm8},
     prelude::*,
 };
-use cl_tests::{assert_error, queue};
+use cl_tests::{Driver, assert_error, queue, supported};
 
 /// One of each kind that has memory of its own.
 fn shapes() -> [ImageShape; 5] {
@@ -23,6 +23,11 @@ fn count(shape: ImageShape) -> usize {
     shape.extent().iter().product()
 }
 
+/// Those of [`shapes`] that the driver has.
+fn supported_shapes() -> impl Iterator<Item = ImageShape> {
+    shapes().into_iter().take(if Driver::current() == Driver::Remote { 3 } else { 5 })
+}
+
 /// Pixels that all differ.
 fn numbered(len: usize) -> Vec<[u32; 4]> {
     (0..len as u32).map(|i| [i, i + 1000, i + 2000, i + 3000]).collect()
@@ -32,7 +37,7 @@ fn numbered(len: usize) -> Vec<[u32; 4]> {
 fn each_kind_holds_its_pixels_and_can_be_adopted() -> cl::Result<()> {
     let queue = queue();
     let sizes = [(9, 1, 1), (7, 5, 1), (7, 5, 3), (7, 1, 1), (7, 5, 1)];
-    for (shape, size) in shapes().into_iter().zip(sizes) {
+    for (shape, size) in supported_shapes().zip(sizes) {
         let pixels = numbered(count(shape));
         let image = Image::<Rgba<u32>>::builder(&queue, shape).upload(&pixels)?;
         assert_eq!(queue.download_image(&image)?, pixels, "{shape:?}");
@@ -136,7 +141,8 @@ fn an_empty_or_huge_image_is_refused() -> cl::Result<()> {
     assert_error(make([limit + 1, 1].into()), ErrorKind::OutOfMemory, &words);
     for huge in [1 << 32, 1 << 62, usize::MAX] {
         let arrays = [ImageShape::array_1d(4, huge), ImageShape::array_2d([4, 4], huge)];
-        for shape in [huge.into(), [huge; 2].into(), [huge; 3].into(), arrays[0], arrays[1]] {
+        let shapes = [huge.into(), [huge; 2].into(), [huge; 3].into(), arrays[0], arrays[1]];
+        for shape in shapes.into_iter().take(supported_shapes().count()) {
             assert_error(make(shape), ErrorKind::OutOfMemory, &["limit"]);
         }
     }
@@ -148,7 +154,9 @@ fn host_access_is_enforced_after_the_first_contents() -> cl::Result<()> {
     let queue = queue();
     let builder = Image::<Rgba8>::builder(&queue, [1, 1]).host_access(HostAccess::None);
     let mut open = Image::<Rgba8>::builder(&queue, [1, 1]).host_reachable().zeros()?;
-    for (mut image, pixel) in [(builder.upload(&[[5; 4]])?, [5; 4]), (builder.zeros()?, [0; 4])] {
+    for (mut image, pixel) in
+        [(supported!(builder.upload(&[[5; 4]])), [5; 4]), (builder.zeros()?, [0; 4])]
+    {
         assert_error(queue.download_image(&image), ErrorKind::Access, &["HostAccess::None"]);
         assert_error(queue.write_image(&mut image, &[[0; 4]]), ErrorKind::Access, &[]);
         assert_error(queue.map_image(&image), ErrorKind::Access, &[]);
@@ -195,8 +203,9 @@ fn a_forgotten_map_refuses_writes_and_a_discarding_map_writes() -> cl::Result<()
 #[test]
 fn discarding_one_layer_keeps_the_others() -> cl::Result<()> {
     let queue = queue();
-    let mut image =
-        Image::<Rgba8>::builder(&queue, ImageShape::array_1d(1, 3)).upload(&[[1; 4]; 3])?;
+    let mut image = supported!(
+        Image::<Rgba8>::builder(&queue, ImageShape::array_1d(1, 3)).upload(&[[1; 4]; 3])
+    );
     let mut layer = image.region_mut([0, 1], [1, 1])?;
     // SAFETY: its one pixel is written.
     let mut map = queue.enqueue(unsafe { cmd::map_image_discard(&mut layer) })?.wait()?;

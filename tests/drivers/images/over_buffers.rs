@@ -1,7 +1,7 @@
 //! Images whose pixels are a buffer's.
 
 use cl::{ErrorKind, enums::MemObjectType, pixel::Rgba, prelude::*};
-use cl_tests::{Driver, assert_error, queue, supported};
+use cl_tests::{Driver, assert_error, queue, require, supported};
 
 use super::numbered;
 
@@ -21,7 +21,7 @@ fn a_1d_image_shares_its_buffer_in_order() -> cl::Result<()> {
         assert_eq!(first.download(&error.recover::<Buffer<[u32; 4]>>().unwrap())?, pixels);
         return Ok(());
     }
-    let (from, mut to) = (made?, builder.over(first.zeros(257)?)?);
+    let (from, mut to) = (supported!(made), builder.over(first.zeros(257)?)?);
     assert_eq!(from.shape().kind(), MemObjectType::IMAGE1D_BUFFER);
     assert_eq!(second.download_image(&from)?, pixels);
     let add = first.context().build(SOURCE)?.kernel("add")?;
@@ -51,6 +51,7 @@ fn a_2d_image_takes_padded_rows() -> cl::Result<()> {
 
 #[test]
 fn a_buffer_that_is_short_or_recorded_is_refused() -> cl::Result<()> {
+    require!(Driver::current() != Driver::Remote, "it has no format for an image over a buffer");
     let queue = queue();
     let (builder, invalid) = (Image::<Rgba<u32>>::builder(&queue, 4), ErrorKind::InvalidInput);
     assert_error(builder.over(queue.zeros(3)?), ErrorKind::OutOfBounds, &["3 pixels", "[4]"]);

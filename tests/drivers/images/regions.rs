@@ -1,9 +1,9 @@
 //! Random regions, against a model on the host.
 
 use cl::{ErrorKind, pixel::Rgba, prelude::*};
-use cl_tests::{assert_error, queue, rng};
+use cl_tests::{Driver, assert_error, queue, rng, supported};
 
-use super::{count, numbered, shapes};
+use super::{count, numbered, shapes, supported_shapes};
 
 /// The index of each pixel of a region, or `None` if that is out of bounds.
 fn indices(extent: [usize; 3], origin: [usize; 3], size: [usize; 3]) -> Option<Vec<usize>> {
@@ -18,7 +18,7 @@ fn indices(extent: [usize; 3], origin: [usize; 3], size: [usize; 3]) -> Option<V
 #[test]
 fn every_command_touches_just_its_region() -> cl::Result<()> {
     let (queue, mut rng) = (queue(), rng());
-    for shape in shapes() {
+    for shape in supported_shapes() {
         let (extent, mut model) = (shape.extent(), numbered(count(shape)));
         let mut image = Image::<Rgba<u32>>::builder(&queue, shape).upload(&model)?;
         let other_model: Vec<_> = model.iter().map(|pixel| pixel.map(|n| !n)).collect();
@@ -42,6 +42,7 @@ fn every_command_touches_just_its_region() -> cl::Result<()> {
             };
             let mut new: Vec<_> = at.iter().map(|_| [rng.u32(..); 4]).collect();
             let mut region = image.region_mut(origin, size)?;
+            let can_map = size == extent || Driver::current() != Driver::Remote;
             let padded = |pixels: &[[u32; 4]]| [&[[0; 4]; 3], pixels].concat();
             match round % 5 {
                 0 => queue.write_image(&mut region, &new)?,
@@ -56,6 +57,7 @@ fn every_command_touches_just_its_region() -> cl::Result<()> {
                     new = sources.into_iter().map(|index| other_model[index]).collect();
                     queue.copy_image(&other.region(from, size)?, &mut region)?;
                 }
+                _ if !can_map => queue.write_image(&mut region, &new)?,
                 _ => {
                     let mut map = queue.map_image_mut(&mut region)?;
                     map.rows_mut().flatten().zip(&new).for_each(|(to, from)| *to = *from);
@@ -64,11 +66,13 @@ fn every_command_touches_just_its_region() -> cl::Result<()> {
             at.iter().zip(&new).for_each(|(&index, pixel)| model[index] = *pixel);
 
             assert_eq!(queue.download_image(&region)?, new, "{case}");
-            assert_eq!(
-                queue.map_image(&region)?.rows().collect::<Vec<_>>().concat(),
-                new,
-                "{case}"
-            );
+            if can_map {
+                assert_eq!(
+                    Vec::from_iter(queue.map_image(&region)?.rows()).concat(),
+                    new,
+                    "{case}"
+                );
+            }
             let mut buffer = queue.zeros(new.len() + 3)?;
             queue.copy_from_image(&region, &mut buffer.slice_mut(3..)?)?;
             assert_eq!(queue.download(&buffer)?, padded(&new), "{case}");
@@ -114,7 +118,7 @@ fn copies_go_within_an_image_and_between_kinds() -> cl::Result<()> {
 fn layers_of_a_1d_array_are_copied_to_rows_and_back() -> cl::Result<()> {
     let (queue, pixels) = (queue(), numbered(12));
     let pick = |indices: [usize; 4]| indices.map(|index| pixels[index]);
-    let mut array = Image::<Rgba<u32>>::builder(&queue, shapes()[3]).zeros()?;
+    let mut array = supported!(Image::<Rgba<u32>>::builder(&queue, shapes()[3]).zeros());
     for shape in [[4, 3].into(), cl::image::ImageShape::array_2d([4, 3], 1)] {
         let mut flat = Image::<Rgba<u32>>::builder(&queue, shape).upload(&pixels)?;
         let mut layers = array.region_mut([3, 2], [2, 2])?;

@@ -33,7 +33,8 @@ fn stir<'a>(
 /// The model comes first, since memory no longer settles on a queue after a user event.
 fn check_all(queues: &[Queue; 2]) -> cl::Result<()> {
     model::check(queues)?;
-    overlap::check(queues)
+    // There, views are copied, and run in turn.
+    if Driver::current() == Driver::Remote { Ok(()) } else { overlap::check(queues) }
 }
 
 fn check_devices(devices: &[Device]) -> cl::Result<()> {
@@ -78,7 +79,6 @@ fn two_sub_devices_share_a_buffer() -> cl::Result<()> {
 
 #[test]
 fn two_devices_share_a_buffer() {
-    require!(Driver::current().is_pocl(), "only PoCL can offer two devices");
-    let kinds = if Driver::current() == Driver::Pocl3 { "pthread pthread" } else { "cpu cpu" };
-    Child::new().env("POCL_DEVICES", kinds).run(|| check_devices(&device().platform().devices()?));
+    require!(Driver::current().can_have_two_devices(), "only PoCL can offer two devices");
+    Child::new().two_devices().run(|| check_devices(&device().platform().devices()?));
 }

@@ -42,7 +42,8 @@ pub fn main(mut args: &[String]) -> Result<()> {
 
     let mut command = Command::new(built.join(program));
     command.args(passed_on).arg("--checkout").arg(crate::root());
-    let status = drivers::one(&names)?.select(&mut command).status()?;
+    let driver = drivers::one(&names)?;
+    let status = driver.select(&mut command)?.status()?;
     ensure!(status.success(), "the benchmark ended with {status}");
     Ok(())
 }

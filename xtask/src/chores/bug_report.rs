@@ -46,17 +46,17 @@ pub fn main(args: &[String]) -> Result<()> {
         outcomes.push((name, outcome));
     };
     // Each test has a process of its own, so that one crash or hang hides no other result.
-    let list = stdout(driver.select(&mut tests.command()).arg("--list").args(filters));
+    let list = stdout(driver.select(&mut tests.command())?.arg("--list").args(filters));
     for name in list.lines().filter_map(|line| line.strip_suffix(": test")) {
         note(name.into(), run_test(tests, name, &driver));
     }
     for example in examples.iter().filter(|_| filters.is_empty()) {
-        let outcome = test::run_example(driver.select(&mut example.command()), &driver, LIMIT);
+        let outcome = test::run_example(driver.select(&mut example.command())?, &driver, LIMIT);
         note(format!("example {}", example.name), outcome);
     }
     ensure!(!outcomes.is_empty(), "no test matches");
 
-    let mut report = format!("{}\n{}", setup(tests, &driver), results(&outcomes)?);
+    let mut report = format!("{}\n{}", setup(tests, &driver)?, results(&outcomes)?);
     if let Some(home) = env::home_dir().filter(|home| home.parent().is_some()) {
         report = report.replace(&*home.to_string_lossy(), "~");
     }
@@ -71,7 +71,7 @@ fn run_test(tests: &Program, name: &str, driver: &Driver) -> Result<Option<Strin
     let skips = tempfile::NamedTempFile::new()?;
     let mut command = tests.command();
     command.args([name, "--exact", "--nocapture"]).env("CL_TEST_SKIPS", skips.path());
-    let output = process::output_within(driver.select(&mut command), LIMIT)?;
+    let output = process::output_within(driver.select(&mut command)?, LIMIT)?;
     ensure!(
         output.status.success(),
         "{}{}",
@@ -83,18 +83,18 @@ fn run_test(tests: &Program, name: &str, driver: &Driver) -> Result<Option<Strin
 }
 
 /// The versions of everything involved, as a Markdown list.
-fn setup(tests: &Program, driver: &Driver) -> String {
+fn setup(tests: &Program, driver: &Driver) -> Result<String> {
     let describe = ["describe", "--always", "--dirty", "--tags"];
     let commit = stdout(Command::new("git").args(describe).current_dir(crate::root()));
     let device =
-        stdout(driver.select(&mut tests.command()).args([DESCRIBE, "--exact", "--nocapture"]));
+        stdout(driver.select(&mut tests.command())?.args([DESCRIBE, "--exact", "--nocapture"]));
     let mut lines = vec![
         format!("- Commit: {commit}"),
         format!("- System: {} on {}", consts::OS, consts::ARCH),
         format!("- Compiler: {}", stdout(Command::new("rustc").arg("--version"))),
     ];
     lines.extend(device.lines().filter(|line| line.starts_with("- ")).map(String::from));
-    lines.join("\n") + "\n"
+    Ok(lines.join("\n") + "\n")
 }
 
 fn results(outcomes: &[(String, Result<Option<String>>)]) -> Result<String> {

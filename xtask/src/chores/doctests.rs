@@ -18,7 +18,7 @@ pub fn run(driver: &Driver, args: &[String], limit: Duration, report: &mut Repor
     println!("\n=== docs: {} {}", driver.name, driver.version);
     let mut command = Cargo::Plain.command("test")?;
     command.args(LIBRARIES).args(["--doc", "--no-fail-fast", "--color=never", "--"]).args(args);
-    let output = process::output_within(driver.select(&mut command), limit)?;
+    let output = process::output_within(driver.select(&mut command)?, limit)?;
     let [stdout, stderr] =
         [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
 

@@ -1,6 +1,7 @@
 //! Finds the installed drivers, and the environment that selects each one alone.
 
 use std::{
+    cell::RefCell,
     env,
     ffi::OsString,
     fs,
@@ -9,12 +10,15 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::{install, process};
+use super::{install, process, remote};
 
 /// If one of these is set, the user has chosen the drivers.
 const SELECTORS: [&str; 3] = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_LIBRARY"];
+
+/// The name of a driver that is used only if it is asked for, since it starts servers.
+const REMOTE: &str = "remote";
 
 /// Oclgrind installs no `.icd` file.
 const OCLGRIND_LIBRARIES: [&str; 3] = [
@@ -30,6 +34,8 @@ pub struct Driver {
     pub version: String,
     /// Empty for whatever the system's loader finds.
     env: Vec<(&'static str, OsString)>,
+    /// On the remote driver, the server of the latest command.
+    server: RefCell<Option<remote::Server>>,
 }
 
 /// A library that may be a driver.
@@ -41,8 +47,8 @@ struct Candidate {
 }
 
 impl Driver {
-    /// Makes `command` see this driver and no other.
-    pub fn select<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+    /// Makes `command` see this driver and no other. Run it before the next call.
+    pub fn select<'a>(&self, command: &'a mut Command) -> Result<&'a mut Command> {
         if !self.env.is_empty() {
             for selector in SELECTORS {
                 command.env_remove(selector);
@@ -54,11 +60,25 @@ impl Driver {
         }
         // For the test that loads two drivers at once.
         command.env("CL_PREFIXES", install::prefixes());
-        command.envs(self.env.iter().cloned())
+        if self.name == REMOTE {
+            self.server.replace(Some(remote::Server::start_for(command)?));
+        }
+        Ok(command.envs(self.env.iter().cloned()))
+    }
+
+    /// Whether many programs in a row can use it after one [`select`](Self::select).
+    pub fn is_local(&self) -> bool {
+        self.name != REMOTE
     }
 
     pub fn is_oclgrind(&self) -> bool {
         self.name == "oclgrind"
+    }
+
+    /// Oclgrind is not thread-safe, and `pocld` may crash if a queue is made or freed just as a
+    /// command ends.
+    pub fn runs_one_test_at_a_time(&self) -> bool {
+        self.is_oclgrind() || self.name == REMOTE
     }
 
     /// What a program gets with the environment as it is, if that has a device.
@@ -67,9 +87,10 @@ impl Driver {
     }
 
     fn probe(family: &str, env: Vec<(&'static str, OsString)>) -> Option<Self> {
-        let mut driver = Self { name: family.into(), version: String::new(), env };
+        let mut driver =
+            Self { name: family.into(), version: String::new(), env, server: None.into() };
         let mut command = Command::new(env::current_exe().ok()?);
-        driver.select(&mut command).arg("probe");
+        driver.select(&mut command).ok()?.arg("probe");
         let output = process::output_within(&mut command, Duration::from_secs(60)).ok()?;
         driver.version = String::from_utf8_lossy(&output.stdout).trim().into();
         if ["pocl", "rusticl"].contains(&family) {
@@ -87,6 +108,10 @@ pub fn find(names: &[String]) -> Result<Vec<Driver>> {
         let wanted = |name: &str| names.iter().any(|n| n.starts_with(name) || name.starts_with(n));
         let mut drivers = installed(wanted)?;
         drivers.retain(|driver| names.iter().any(|name| driver.name.starts_with(name)));
+        if names.iter().any(|name| name == REMOTE) {
+            let driver = Driver::probe(REMOTE, remote::client_environment()?);
+            drivers.push(driver.context("PoCL's remote driver reports no device")?);
+        }
         for name in names {
             ensure!(
                 drivers.iter().any(|driver| driver.name.starts_with(name)),

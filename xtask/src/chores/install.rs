@@ -18,7 +18,8 @@ const DEBIAN_POCL: &[&str] = &["ocl-icd-libopencl1", "pocl-opencl-icd"];
 
 // Intel's packages conflict with PoCL's, so each has a prefix of its own.
 const CONDA_INTEL: Prefix = ("intel", &["intel-opencl-rt=2026.2"]);
-const CONDA_DRIVERS: &[Prefix] = &[CONDA_POCL, CONDA_INTEL, ("pocl6", &["pocl-cpu=6.0"])];
+const CONDA_DRIVERS: &[Prefix] =
+    &[CONDA_POCL, CONDA_INTEL, ("pocl6", &["pocl-cpu=6.0", "pocl-remote=6.0"])];
 const DEBIAN_DRIVERS: &[&str] = &["mesa-opencl-icd", "oclgrind"];
 
 const CONDA_TOOLS: &[Prefix] = &[

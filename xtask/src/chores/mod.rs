@@ -9,6 +9,7 @@ mod drivers;
 pub mod install;
 pub mod probe;
 mod process;
+pub mod remote;
 mod report;
 pub mod run;
 mod skip_lists;

@@ -2,11 +2,13 @@
 
 use std::{
     env,
+    fs::{self, File},
+    io::{Read, Seek},
+    path::Path,
     process::{Command, ExitStatus, Output, Stdio},
     thread,
     time::{Duration, Instant},
 };
-use std::{fs::File, io::Read, io::Seek};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -39,6 +41,16 @@ pub fn output_within(command: &mut Command, limit: Duration) -> Result<Output> {
     let status =
         run_within(command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?), limit)?;
     Ok(Output { status, stdout: contents(stdout)?, stderr: contents(stderr)? })
+}
+
+/// Makes a shared library of a C file, unless it is up to date.
+pub fn compile_library(compiler: &str, source: &Path, library: &Path, args: &[&str]) -> Result<()> {
+    let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    if modified(library) > modified(source) {
+        return Ok(());
+    }
+    library.parent().map_or(Ok(()), fs::create_dir_all)?;
+    run(Command::new(compiler).args(["-shared", "-O2", "-o"]).args([library, source]).args(args))
 }
 
 /// Whether `program` is on the `PATH`.

@@ -33,6 +33,6 @@ pub fn main(mut args: &[String]) -> Result<()> {
     let driver = drivers::one(&names)?;
     build.extend(["--example", example]);
     let program = Cargo::Plain.build(&build)?.pop().context("cargo built no example")?;
-    let status = driver.select(&mut Command::new(program.path)).args(example_args).status()?;
+    let status = driver.select(&mut Command::new(program.path))?.args(example_args).status()?;
     process::exit(status.code().with_context(|| format!("{example} ended with {status}"))?)
 }

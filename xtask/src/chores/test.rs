@@ -62,7 +62,7 @@ pub fn main(args: &[String]) -> Result<()> {
             let name = &example.name;
             println!("=== example {name}: {}", driver.name);
             report.started(&driver.name, "examples", 1);
-            let mut command = options.command(example, Some(driver));
+            let mut command = options.command(example, Some(driver))?;
             let result = run_example(&mut command, driver, options.limit);
             if let Ok(Some(reason)) = &result {
                 report.skipped(&driver.name, "examples", name, reason);
@@ -70,7 +70,7 @@ pub fn main(args: &[String]) -> Result<()> {
             report.check(&driver.name, "examples", result.map(drop).context(name.clone()));
         }
     }
-    if let Some(driver) = drivers.first().filter(|_| options.has("docs")) {
+    if let Some(driver) = drivers.iter().find(|driver| driver.is_local() && options.has("docs")) {
         let args = [&options.filters[..], &options.test_args].concat();
         let result = doctests::run(driver, &args, options.limit, &mut report);
         report.check(&driver.name, "docs", result);
@@ -150,10 +150,10 @@ impl Options {
         Ok(programs)
     }
 
-    fn command(&self, program: &Program, driver: Option<&Driver>) -> Command {
+    fn command(&self, program: &Program, driver: Option<&Driver>) -> Result<Command> {
         let mut command = program.command();
         if let Some(driver) = driver {
-            driver.select(&mut command);
+            driver.select(&mut command)?;
         }
         if self.cargo == Cargo::Sanitized {
             // Every driver leaks, so the shim counts objects instead. The drivers' compilers take
@@ -161,7 +161,7 @@ impl Options {
             let settings = "detect_leaks=0:use_sigaltstack=0:allocator_may_return_null=1";
             command.env("ASAN_OPTIONS", settings);
         }
-        command
+        Ok(command)
     }
 }
 
@@ -171,12 +171,12 @@ fn run_tests(
     options: &Options,
     report: &mut Report,
 ) -> Result<()> {
-    let command = || {
-        let mut command = options.command(test, driver);
+    let command = || -> Result<Command> {
+        let mut command = options.command(test, driver)?;
         command.args(&options.filters).args(&options.test_args);
-        command
+        Ok(command)
     };
-    let list = process::output_within(command().arg("--list"), options.limit)?;
+    let list = process::output_within(command()?.arg("--list"), options.limit)?;
     ensure!(list.status.success(), "{}", String::from_utf8_lossy(&list.stderr).trim());
     let count = String::from_utf8_lossy(&list.stdout).matches(": test\n").count();
     if count == 0 {
@@ -186,10 +186,9 @@ fn run_tests(
     let name = driver.map_or(NO_DRIVER, |driver| &driver.name);
     println!("\n=== {}: {name} {}", test.name, driver.map_or("", |driver| &driver.version));
     let skips = tempfile::NamedTempFile::new()?;
-    let mut command = command();
+    let mut command = command()?;
     command.env("CL_TEST_SKIPS", skips.path());
-    if driver.is_some_and(Driver::is_oclgrind) {
-        // Oclgrind is not thread-safe.
+    if driver.is_some_and(Driver::runs_one_test_at_a_time) {
         command.env("RUST_TEST_THREADS", "1");
     }
     report.started(name, &test.name, count);

@@ -100,7 +100,9 @@ macro_rules! host_memory {
                 let mut host = $host;
                 // SAFETY: a slice is borrowed until this returns, and its transfer has ended by
                 // then. Pinned memory is in no view.
-                let _stand_in = unsafe { StandIn::replace(&mut host.pointer, host.bytes, $writable) }?;
+                let _stand_in = unsafe {
+                    StandIn::replace(&mut host.pointer, host.bytes, $writable, submission.queue())
+                }?;
                 transfer(submission, host)
             }
         }

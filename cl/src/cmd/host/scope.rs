@@ -82,7 +82,9 @@ impl Transfers {
         let staged = OnceCell::new();
         let mut host = HostMemory::new(elements, Lifetime::UntilTaken(&staged));
         // SAFETY: the slice outlives the scope, which keeps the stand-in until the event has ended.
-        let stand_in = unsafe { StandIn::replace(&mut host.pointer, host.bytes, writable) }?;
+        let stand_in = unsafe {
+            StandIn::replace(&mut host.pointer, host.bytes, writable, submission.queue())
+        }?;
         transfer(submission, host)?;
         let event = Event(submission.event()?);
         self.0.lock().push_back(Started {

@@ -10,6 +10,7 @@ use crate::{
         pixel::{AnyPixel, Pixel, PixelType},
         sys::{self, cl_mem_flags, cl_mem_properties},
     },
+    device::Quirk,
     objects::{Buffer, ImageSpec, MemoryOptions, Queue},
     runtime::{Allocation, HostAccess, KernelAccess},
 };
@@ -171,6 +172,14 @@ impl ImageRequest<'_> {
     pub(super) fn check(&self) -> Result<(Description, usize)> {
         let (context, shape) = (self.options.queue.context(), self.shape);
         context.require_images()?;
+        let is_array = [MemObjectType::IMAGE1D_ARRAY, MemObjectType::IMAGE2D_ARRAY];
+        if (is_array.contains(&shape.kind) || self.options.host_access != HostAccess::default())
+            && context.state().has(Quirk::MOVES_IMAGES_WRONGLY)
+        {
+            let what = "arrays of images, or images with limited host access, whose pixels its \
+                        driver loses; use a 3D image, and leave out `host_access`";
+            return Err(context.support().unsupported(what));
+        }
         context.check_format(self.format, shape.kind, self.options.kernel_access)?;
         context.devices().iter().try_for_each(|device| shape.check_limits(device))?;
         let bytes = shape.bytes(self.format.pixel_size().unwrap_or(1)).unwrap_or(usize::MAX);

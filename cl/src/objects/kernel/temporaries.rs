@@ -97,12 +97,16 @@ fn overlap(a: Span<'_>, b: Span<'_>) -> bool {
 
 /// A write to one of the two would not show in the other, and the copy back could undo it.
 fn cannot_be_copied(span: Span<'_>, queue: &Queue) -> Error {
+    let (device, alignment) = (queue.device(), queue.device().limits().base_align);
+    let why = match device.can_start_sub_buffer(alignment) {
+        true => format!("which is no multiple of {alignment} bytes"),
+        false => format!("and {device} takes only views that start at 0"),
+    };
     format_err!(
         Misaligned,
-        "the view starts at byte {}, which is no multiple of {} bytes, so the kernel would get a \
-         copy; but it overlaps other memory of the launch, and the kernel may write one of them; \
-         declare both parameters `const`, or pass the whole buffer and the view's `offset`",
-        span.offset,
-        queue.device().limits().base_align
+        "the view starts at byte {}, {why}, so the kernel would get a copy; but it overlaps other \
+         memory of the launch, and the kernel may write one of them; declare both parameters \
+         `const`, or pass the whole buffer and the view's `offset`",
+        span.offset
     )
 }

@@ -1,7 +1,7 @@
 //! Checking a launch's range, and choosing its local size where the driver must not.
 
 use crate::{
-    base::{NdRange, Result, flags::DeviceType, saturating_product, sys},
+    base::{NdRange, Result, flags::DeviceType, optional, saturating_product, sys},
     device::{Device, Quirk},
     driver,
     objects::Program,
@@ -51,7 +51,13 @@ impl GroupRules {
                 ask(kernel, id, sys::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?,
             )
         };
-        let required = (required[0] != 0).then_some(required);
+        let required = if device.has(Quirk::HIDES_REQUIRED_SIZES) {
+            // SAFETY: the kernel is valid, and the reply is a string.
+            let attributes = unsafe { driver::get_kernel_info(kernel, sys::CL_KERNEL_ATTRIBUTES) };
+            optional::<String>(attributes)?.as_deref().and_then(required_size_in)
+        } else {
+            (required[0] != 0).then_some(required)
+        };
         let driver_chooses_below = if required.is_some() {
             0
         } else if device.has(Quirk::GROUPS_OVERFLOW_THE_STACK)
@@ -174,6 +180,13 @@ impl GroupRules {
         };
         Some(about_local_size(local, range, &why))
     }
+}
+
+/// The sizes of the `reqd_work_group_size` among a kernel's `attributes`.
+fn required_size_in(attributes: &str) -> Option<[usize; 3]> {
+    let after_name = attributes.split_once("reqd_work_group_size")?.1;
+    let mut sides = after_name.split(['(', ',', ')']).skip(1).map(|side| side.trim().parse().ok());
+    Some([sides.next()??, sides.next()??, sides.next()??])
 }
 
 #[cold]

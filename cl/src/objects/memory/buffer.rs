@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use super::{DeviceSlice, DeviceSliceMut, MemObject, View, ViewMut};
 use crate::{
     base::{Result, bail, sys},
+    device::Quirk,
     driver::take_over,
 };
 
@@ -94,6 +95,12 @@ impl<T: Pod> Buffer<T> {
             bail!(InvalidInput, "this memory object is a {}, not a buffer", object.mem_type()?);
         }
         object.allocation.whole().check_cast::<T>()?;
+        let context = object.context();
+        if context.state().has(Quirk::IGNORES_SUB_BUFFER_ORIGINS) && object.offset()? > 0 {
+            let what = "sub-buffers, whose origins its driver ignores; adopt the whole buffer, and \
+                        take a view of it";
+            return Err(context.support().unsupported(what));
+        }
         Ok(Self::new(object))
     }
 }

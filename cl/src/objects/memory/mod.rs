@@ -9,6 +9,7 @@ mod guard;
 mod host_backed;
 mod mapped;
 mod object;
+mod object_limit;
 mod options;
 mod pinned;
 mod rect;

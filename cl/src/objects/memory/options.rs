@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, ptr};
 
-use super::{MemObject, host_backed};
+use super::{MemObject, host_backed, object_limit};
 use crate::{
     base::{
         Result,
@@ -142,7 +142,12 @@ impl<'q> MemoryOptions<'q> {
                 }
             }
         };
-        let object = context.allocate(bytes, create)?;
+        let object =
+            context.allocate(bytes, || match context.has(Quirk::HAS_ROOM_FOR_FEW_OBJECTS) {
+                // SAFETY: `create` makes a memory object.
+                true => unsafe { object_limit::create_within(&create) },
+                false => create(),
+            })?;
         // SAFETY: the new reference is ours.
         Ok(unsafe { Owned::adopt(object, context) })
     }

@@ -47,6 +47,7 @@ enum Signatures<'a> {
 pub(super) fn run<T>(builder: &ProgramBuilder, steps: fn(&Build) -> Result<T>) -> Result<T> {
     let ProgramBuilder { context, recipe } = builder;
     check_code(recipe)?;
+    context.state().check_connections()?;
     let devices = devices_of(recipe, context)?;
     let target = Target { context, devices: &devices };
     check_linked(recipe, target)?;
@@ -151,6 +152,10 @@ impl Build<'_> {
 
     #[inline]
     pub(super) fn library(&self) -> Result<Linkable> {
+        if self.target.context.state().has(Quirk::CANNOT_MAKE_LIBRARIES) {
+            let what = "libraries; `compile` each source, and link all the objects at once";
+            return Err(self.target.context.support().unsupported(what));
+        }
         self.linkable(&|signatures| self.link(true, signatures))
     }
 

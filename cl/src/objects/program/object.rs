@@ -8,7 +8,7 @@ use crate::{
         BuildLog, Error, ErrorCode, ErrorKind, Result, Version, format_err, optional,
         sys::{self, cl_int},
     },
-    device::Device,
+    device::{Device, Quirk},
     driver::{
         self, Requirement,
         info::{self, Reply},
@@ -59,6 +59,9 @@ impl ProgramObject {
     pub(super) fn specialize(&self, id: u32, value: &[u8]) -> Result<()> {
         let needs = driver::SET_PROGRAM_SPECIALIZATION_CONSTANT.named("specialization constants");
         self.devices.iter().try_for_each(|device| device.support().require(&needs))?;
+        if let Some(device) = self.devices.iter().find(|it| it.has(Quirk::IGNORES_SPECIALIZATION)) {
+            return Err(device.support().unsupported("specialization constants"));
+        }
 
         // SAFETY: the platform has the function.
         let set = unsafe { driver::set_program_specialization_constant(self.raw(), id, value) };

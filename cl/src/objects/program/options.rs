@@ -183,7 +183,9 @@ fn check_standard(device: &Device, standard: Version) -> Result<()> {
         for item in device.opencl_c_all_versions()? {
             offered.push(Version::new(item.version.major(), item.version.minor(), 0));
         }
-    } else {
+    }
+    // Some drivers of 3.0 leave that list empty.
+    if offered.is_empty() {
         let highest = Version::from_version_string(&device.opencl_c_version()?);
         offered.extend_from_slice(&[Version::V1_1, Version::V1_2, Version::V2_0]);
         offered.retain(|&version| Some(version) <= highest);

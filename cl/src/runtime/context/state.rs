@@ -8,7 +8,7 @@ use std::sync::{
 use super::{ContextOwner, ErrorHandler};
 use crate::{
     base::{Error, ErrorKind, Mutex, Result, bail, format_err, rank, sync::Directory, sys},
-    device::{Device, Quirk, Support},
+    device::{Connections, Device, Quirk, Support},
     driver::{Reference, process},
     runtime::{InFlight, exit},
 };
@@ -77,11 +77,18 @@ impl ContextState {
         self.queues.load(Ordering::Relaxed) > 1
     }
 
-    /// Fails if the context is poisoned, or if this process can no longer use the driver.
+    /// Fails if the context is poisoned, or if this process can no longer use the driver or a device.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
         process::check()?;
+        self.check_connections()?;
         self.failure.get().map_or(Ok(()), |failure| Err(failure.clone()))
+    }
+
+    /// Fails if a device on another machine is lost, after which calls that make objects hang.
+    #[inline]
+    pub(crate) fn check_connections(&self) -> Result<()> {
+        self.in_flight.connections.map_or(Ok(()), Connections::check)
     }
 
     /// Poisons the context, and returns the first error that did.

@@ -67,7 +67,10 @@ impl EventState {
         self.wait().and_then(|()| self.wait_for_own_command()).inspect_err(|_| {
             // A command can fail before the copy that it waits for has ended.
             self.queue().inspect(|queue| queue.copiers.wait());
-            if self.wait_for_own_command().is_err() && self.progress() != FAILED {
+            if !self.context().in_flight.has_lost_device()
+                && self.wait_for_own_command().is_err()
+                && self.progress() != FAILED
+            {
                 self.queue().inspect(|queue| queue.drain());
             }
         })

@@ -28,7 +28,7 @@ pub(crate) use self::{
 };
 use crate::{
     base::{Mutex, sync::unique_id},
-    device::{Device, Quirk},
+    device::{Connections, Device, Quirk},
     driver::process,
     runtime::{EventState, threads},
 };
@@ -50,6 +50,8 @@ pub(crate) struct InFlight {
     /// Commands on which a `wait_timeout` ran out. They may never end.
     overdue: Mutex<Vec<Weak<EventState>>>,
     any_overdue: AtomicBool,
+    /// For devices on other machines. Once one is lost, all work counts as overdue.
+    pub(crate) connections: Option<Connections>,
     /// Whether commands may wait for the host by a means that we cannot see.
     may_wait_for_host: AtomicBool,
     /// The driver cannot take a release from a thread of ours.
@@ -87,6 +89,7 @@ impl InFlight {
             uncounted_bytes: AtomicUsize::new(0),
             overdue: Mutex::default(),
             any_overdue: AtomicBool::new(false),
+            connections: Connections::of(devices),
             may_wait_for_host: AtomicBool::new(false),
             single_threaded: devices[0].has(Quirk::NOT_THREAD_SAFE),
         }
@@ -95,7 +98,7 @@ impl InFlight {
     /// Makes a release call: at once, or after the user events that are open now.
     #[inline]
     pub(crate) fn release(&self, release: impl FnOnce() + Send + 'static) {
-        if process::has_lost_threads() {
+        if process::has_lost_threads() || self.has_lost_device() {
             std::mem::forget(release);
         } else if !self.gates.any_open()
             && self.no_user_event_is_open()
@@ -200,8 +203,11 @@ impl InFlight {
     /// Waits for and drops all things, and tells if there were any.
     pub(super) fn wait_and_release(&self) -> bool {
         let entries = std::mem::take(&mut *self.retained.lock()).entries;
-        entries.iter().for_each(|entry| entry.work.wait_or_drain());
-        !entries.is_empty()
+        if entries.iter().all(|entry| entry.work.wait_or_drain()) {
+            return !entries.is_empty();
+        }
+        std::mem::forget(entries);
+        false
     }
 
     /// Only then is a wait that the user did not ask for sure to be no deadlock.
@@ -230,8 +236,17 @@ impl InFlight {
         }
     }
 
+    /// From then on no wait may end, so the driver keeps whatever memory it has.
+    #[inline]
+    pub(crate) fn has_lost_device(&self) -> bool {
+        self.connections.is_some_and(|connections| connections.check().is_err())
+    }
+
     /// Whether a command that timed out is still running. A dead event has ended.
     pub(super) fn has_overdue(&self) -> bool {
+        if self.has_lost_device() {
+            return true;
+        }
         while self.any_overdue.load(Relaxed) {
             let latest = self.overdue.lock().last().cloned().unwrap_or_default();
             if latest.upgrade().is_some_and(|event| event.is_reported_pending()) {
@@ -247,7 +262,8 @@ impl InFlight {
     /// Like [`has_overdue`](Self::has_overdue), but it calls no driver, so it may say so wrongly.
     pub(super) fn may_have_overdue(&self) -> bool {
         let overdue = self.overdue.lock().clone();
-        overdue.iter().filter_map(Weak::upgrade).any(|event| !event.is_proven())
+        Connections::any_was_lost()
+            || overdue.iter().filter_map(Weak::upgrade).any(|event| !event.is_proven())
     }
 
     /// Whether the program has shown that it holds commands up, by a user event or another means.

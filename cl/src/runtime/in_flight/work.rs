@@ -85,11 +85,16 @@ impl Work {
         self.context.check()
     }
 
-    /// Blocks until the driver is done with the work, whether it ran or failed.
-    pub(crate) fn wait_or_drain(&self) {
+    /// Blocks until the driver is done with the work, whether it ran or failed. Returns false if
+    /// that may never be, since a device is lost.
+    pub(crate) fn wait_or_drain(&self) -> bool {
         if self.wait().is_err() {
+            if self.context.in_flight.has_lost_device() {
+                return false;
+            }
             QueueState::of_context(&self.context).iter().for_each(|queue| queue.drain());
         }
+        true
     }
 
     /// Waits in order to slow the host to the device's pace, and tells whether the work has ended.

@@ -87,7 +87,7 @@ impl Pool {
         };
         let memory = smallest(|device| device.limits().global_mem);
         // Any other device's memory is the host's.
-        let share = if devices.iter().all(|device| device.features().discrete) { 8 } else { 16 };
+        let share = if devices.iter().all(|device| device.features().own_memory) { 8 } else { 16 };
         let limit = if settings::get().pool { memory / share } else { 0 };
         let (buffers, total_limit) = (VecDeque::new(), memory / 2);
         Self {

@@ -1,17 +1,21 @@
-//! Keeps slices of SVM and USM from reaching a driver as if they were ordinary host memory.
+//! Gives the driver a copy of a slice that it must not have.
 //!
-//! A guard gives a plain slice, but drivers know such memory by its address. A command on it is
-//! undefined if it is of another context, or is coarse-grained and mapped for writing.
+//! A guard of SVM or USM gives a plain slice, but drivers know such memory by its address. A command
+//! on it is undefined if it is of another context, or is coarse-grained and mapped for writing. And a
+//! transfer that is stuck behind a lost server would keep a borrowed slice for ever.
 
 use std::{
     borrow::Cow,
+    mem::ManuallyDrop,
     sync::atomic::{AtomicBool, Ordering},
 };
 
 use super::{Address, Allocation, HostBlock};
 use crate::{
     base::{Mutex, Result, debug_as},
+    device::Connections,
     driver::Raw,
+    runtime::QueueState,
 };
 
 /// For each view of SVM or USM, the start and end of its allocation, in order.
@@ -57,30 +61,32 @@ pub(crate) fn in_ordinary_memory(bytes: &[u8]) -> Cow<'_, [u8]> {
     if is_viewed(bytes.as_ptr()) { bytes.to_vec().into() } else { bytes.into() }
 }
 
-/// A copy that takes the place of a view's slice in a transfer.
+/// A copy that takes the place of a slice in a transfer.
 pub(crate) struct StandIn {
-    copy: HostBlock,
+    copy: ManuallyDrop<HostBlock>,
     bytes: usize,
     /// Gets the copy's contents when this is dropped.
     target: Option<Raw<u8>>,
 }
 
 impl StandIn {
-    /// Turns `pointer` to a copy, if it is in a view.
+    /// Turns `pointer` to a copy, if it is in a view or a transfer on `queue` may get stuck.
     ///
     /// # Safety
     /// While the result lives, `bytes` bytes at `pointer` can be read, and written if `writable`.
-    /// It is dropped only once the driver is done with the copy.
+    /// It is dropped only once the driver is done with the copy, or a connection is lost.
     #[inline]
     pub(crate) unsafe fn replace(
         pointer: &mut *mut u8,
         bytes: usize,
         writable: bool,
+        queue: &QueueState,
     ) -> Result<Option<Self>> {
-        if !is_viewed(*pointer) {
+        let connections = queue.context().in_flight.connections;
+        if !is_viewed(*pointer) && !connections.is_some_and(Connections::has_several_devices) {
             return Ok(None);
         }
-        let copy = HostBlock::on_heap(bytes)?;
+        let copy = ManuallyDrop::new(HostBlock::on_heap(bytes)?);
         let original = std::mem::replace(pointer, copy.pointer());
         // SAFETY: the caller's promise, and the block is new.
         unsafe { copy.pointer().copy_from_nonoverlapping(original, bytes) };
@@ -93,6 +99,10 @@ impl Drop for StandIn {
         if let Some(target) = self.target {
             // SAFETY: the promises made to `replace`.
             unsafe { target.0.copy_from_nonoverlapping(self.copy.pointer(), self.bytes) };
+        }
+        if !Connections::any_was_lost() {
+            // SAFETY: the driver is done with the copy, and it is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.copy) };
         }
     }
 }

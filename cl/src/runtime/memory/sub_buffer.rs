@@ -90,7 +90,7 @@ impl SubBuffers {
         let list = &self.0.as_ref()?.list;
         let found = list[..list.partition_point(|part| part.place.0 <= span.offset)].last()?;
         let has_all = span.offset + span.bytes <= found.place.0 + found.place.1;
-        (has_all && can_start_at(found.origin, device)).then(|| Arc::clone(found))
+        (has_all && device.can_start_sub_buffer(found.origin)).then(|| Arc::clone(found))
     }
 
     /// The sub-buffer for exactly `span`, unless `device` cannot have one there.
@@ -102,7 +102,9 @@ impl SubBuffers {
         let (place, context) = ((span.offset, span.bytes), &span.allocation.context);
         let list = self.0.as_ref().map_or(&[][..], |kept| &kept.list);
         if let Ok(index) = list.binary_search_by_key(&place, |part| part.place) {
-            return Ok(can_start_at(list[index].origin, device).then(|| Arc::clone(&list[index])));
+            return Ok(device
+                .can_start_sub_buffer(list[index].origin)
+                .then(|| Arc::clone(&list[index])));
         }
         let Some((root, origin)) = span.in_root(device)? else { return Ok(None) };
         let kept = self.0.get_or_insert_default();
@@ -230,13 +232,8 @@ impl Span<'_> {
                 (root, origin) = (parent, base.saturating_add(origin));
             }
         }
-        Ok(can_start_at(origin, device).then_some((root, origin)))
+        Ok(device.can_start_sub_buffer(origin).then_some((root, origin)))
     }
-}
-
-/// Some drivers accept a misaligned sub-buffer.
-fn can_start_at(origin: usize, device: &Device) -> bool {
-    origin.is_multiple_of(device.limits().base_align)
 }
 
 /// Whether sub-buffers would have to move between memories, on a driver that gets that wrong.

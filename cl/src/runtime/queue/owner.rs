@@ -55,8 +55,7 @@ impl Drop for QueueOwner {
         }
         let cleanup = Cleanup { queue: Arc::clone(&self.state), commands: self.log.count() };
         let (work, in_flight) = (Work::on(&self.state), &self.context.in_flight);
-        if in_flight.all_work_ends() {
-            work.wait_or_drain();
+        if in_flight.all_work_ends() && work.wait_or_drain() {
             drop(cleanup);
             in_flight.sweep();
         } else {

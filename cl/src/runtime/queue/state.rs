@@ -58,6 +58,7 @@ impl QueueState {
         flags: sys::cl_command_queue_properties,
         properties: &[sys::cl_queue_properties],
     ) -> Result<Owned<sys::_cl_command_queue>> {
+        context.check_connections()?;
         let (raw, id, support) = (context.raw(), device.raw(), device.support());
         let flag_pair = [sys::CL_QUEUE_PROPERTIES as _, flags];
         let list = [if flags == 0 { &[][..] } else { &flag_pair }, properties, &[0]].concat();
@@ -143,10 +144,11 @@ impl QueueState {
         self.context().in_flight.expect_waits_for_host();
     }
 
-    /// Whether blocking in the driver may deadlock or return early, so that a wait has to poll first.
+    /// Whether blocking in the driver may hang or return early, so that a wait has to poll first.
     pub(crate) fn waits_are_unsafe(&self) -> bool {
         (!self.in_order && self.device.has(Quirk::OUT_OF_ORDER_WAITS_DEADLOCK))
             || self.device.has(Quirk::WAITS_RETURN_EARLY)
+            || self.context().in_flight.connections.is_some()
     }
 
     /// Where a flush runs the queue, it would hang on a command that is waiting for the host.
@@ -182,6 +184,9 @@ impl QueueState {
     /// Blocks until no more work is under way here, whether that work ran or failed.
     pub(crate) fn drain(&self) {
         self.copiers.wait();
+        if self.context().in_flight.has_lost_device() {
+            return;
+        }
         let mut marker = ptr::null_mut();
         let at = Enqueue { queue: self.raw(), waits: &[], event: &raw mut marker };
         // SAFETY: the queue is valid, and the marker's one reference is ours.

@@ -21,7 +21,7 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
     runner.row(Row::new("frame/unsafe-writes"), || Ok(contenders!(sides, frames(false))));
 }
 
-fn frames<S: Side>(side: &S, safe: bool) -> Result<impl Work> {
+pub fn frames<S: Side>(side: &S, safe: bool) -> Result<impl Work> {
     let kernel = side.kernel("combine")?;
     let mut inputs = [side.zeros::<u32>(ITEMS)?, side.zeros::<u32>(ITEMS)?];
     let mut out = side.zeros::<u32>(ITEMS)?;

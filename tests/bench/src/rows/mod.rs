@@ -11,6 +11,7 @@ mod job;
 mod launch;
 mod ordering;
 mod pinned;
+mod remote;
 pub mod start;
 mod temporary;
 mod threads;
@@ -43,6 +44,7 @@ pub fn run(sides: &Sides, runner: &mut Runner) {
         threads::rows,
         ordering::rows,
         job::rows,
+        remote::rows,
         compute::rows,
         start::rows,
         clean_build::rows,

@@ -49,7 +49,7 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
 }
 
 /// A write counts until the data is on the device.
-fn writes<S: Side>(side: &S, bytes: &[u8]) -> Result<impl Work> {
+pub fn writes<S: Side>(side: &S, bytes: &[u8]) -> Result<impl Work> {
     let mut buffer = side.zeros::<u8>(bytes.len())?;
     Ok(move |clock: &mut Clock| {
         side.fill(&mut buffer, 0u8, bytes.len())?;
@@ -63,7 +63,7 @@ fn writes<S: Side>(side: &S, bytes: &[u8]) -> Result<impl Work> {
 }
 
 /// All sides read into the same memory.
-fn reads<S: Side>(side: &S, bytes: &[u8], target: &RefCell<Vec<u8>>) -> Result<impl Work> {
+pub fn reads<S: Side>(side: &S, bytes: &[u8], target: &RefCell<Vec<u8>>) -> Result<impl Work> {
     reads_by(side, |side, from, to| side.read(from, 0, to), bytes, target)
 }
 

@@ -43,7 +43,7 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
 }
 
 /// A kernel that takes as long as it is told to.
-struct Spinner<'a, S: Side> {
+pub struct Spinner<'a, S: Side> {
     side: &'a S,
     kernel: S::Kernel,
     out: S::Buffer<u32>,
@@ -112,7 +112,7 @@ fn steps_for<S: Side>(side: &S, seconds: f64) -> Result<u32> {
     Ok((f64::from(spinner.steps) * seconds / fastest) as u32)
 }
 
-fn waits<S: Side>(side: &S, steps: u32, way: Way<S>) -> Result<impl Work> {
+pub fn waits<S: Side>(side: &S, steps: u32, way: Way<S>) -> Result<impl Work> {
     let mut spinner = Spinner::new(side)?;
     Ok(move |clock: &mut Clock| {
         // Starts the threads that this way needs, and has the device switch to this context.
@@ -129,7 +129,7 @@ fn by_read<S: Side>(spinner: &mut Spinner<'_, S>) -> Result<()> {
     spinner.side.read(&spinner.out, 0, &mut [0u32])
 }
 
-fn by_finish<S: Side>(spinner: &mut Spinner<'_, S>) -> Result<()> {
+pub fn by_finish<S: Side>(spinner: &mut Spinner<'_, S>) -> Result<()> {
     spinner.launch()?;
     spinner.side.finish()
 }

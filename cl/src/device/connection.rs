@@ -1,0 +1,58 @@
+//! Noticing that a device on another machine is lost, for [`Quirk::LOST_DEVICES_HANG`].
+
+use std::sync::OnceLock;
+
+use super::{Device, Platform, Quirk};
+use crate::{
+    base::{Error, Result, format_err},
+    driver::process,
+};
+
+/// It is kept, since the driver reports a device as available again once any server answers at its
+/// address, though that knows nothing of the commands and objects from before.
+static LOSS: OnceLock<Error> = OnceLock::new();
+
+/// The connections to a platform's servers. They fail together: when one server ends, the others
+/// stop answering, though they still count as available.
+#[derive(Clone, Copy)]
+pub(crate) struct Connections(Platform);
+
+impl Connections {
+    /// `None` unless one of `devices` can be lost.
+    pub(crate) fn of(devices: &[Device]) -> Option<Self> {
+        let remote = devices.iter().find(|device| device.has(Quirk::LOST_DEVICES_HANG))?;
+        Some(Self(remote.platform()))
+    }
+
+    /// Fails once a server is lost. It sends nothing.
+    #[inline(never)]
+    pub(crate) fn check(self) -> Result<()> {
+        process::check()?;
+        let is_lost = |device: &&Device| {
+            device.has(Quirk::LOST_DEVICES_HANG) && !matches!(device.available(), Ok(true))
+        };
+        if LOSS.get().is_none()
+            && let Some((index, device)) =
+                self.0.root_devices()?.iter().enumerate().find(|(_, device)| is_lost(device))
+        {
+            let loss = format_err!(
+                CommandFailed,
+                "the connection to the server of device {index} ({device}) is lost, so this \
+                 process can use no remote device any more"
+            );
+            LOSS.get_or_init(|| loss);
+        }
+        LOSS.get().map_or(Ok(()), |loss| Err(loss.clone()))
+    }
+
+    /// Whether a [`check`](Self::check) has failed. It calls no driver.
+    pub(crate) fn any_was_lost() -> bool {
+        LOSS.get().is_some()
+    }
+
+    /// Whether a command of a device that is still there can be stuck because another is lost.
+    /// The driver gives up the commands of the lost one by itself.
+    pub(crate) fn has_several_devices(self) -> bool {
+        self.0.root_devices().is_ok_and(|devices| devices.len() > 1)
+    }
+}
