@@ -161,6 +161,32 @@ fn a_replay_that_is_refused_half_way_poisons_the_context() {
 }
 
 #[test]
+fn a_wide_stage_of_a_replay_costs_each_later_step_one_wait() {
+    shim::run(|shim| {
+        let plain = queue();
+        let builder = Queue::builder(plain.context(), plain.device()).out_of_order(true);
+        let queue = supported!(builder.build());
+        let pairs = (0..20).map(|_| Ok([queue.zeros::<u32>(4)?, queue.zeros(4)?]));
+        let (mut pairs, mut recording) = (pairs.collect::<Result<Vec<_>>>()?, queue.record());
+        for [from, _] in &mut pairs {
+            recording.add(cmd::fill(from, 7))?;
+        }
+        for [from, to] in &mut pairs {
+            recording.add(cmd::copy(&*from, to))?;
+        }
+        let frame = recording.finish_emulated()?;
+        let (result, calls) = shim.record(|| replay(&queue, &frame));
+        result?;
+        let copies = calls.iter().filter(|call| call.name() == "clEnqueueCopyBuffer");
+        assert_eq!(Vec::from_iter(copies.map(|it| it.arg("num_events_in_wait_list"))), [1; 20]);
+        for [_, to] in &pairs {
+            assert_eq!(queue.download(to)?, [7; 4]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_step_that_lacks_memory_is_tried_again_alone() {
     shim::run(|shim| {
         let queue = queue();

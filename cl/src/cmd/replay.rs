@@ -1,15 +1,13 @@
 //! A replay, as one command.
 
-use std::sync::Arc;
-
 use smallvec::SmallVec;
 
 use super::Command;
 use crate::{
-    base::{Error, ErrorKind, Result, format_err},
+    base::{Error, Result, format_err},
     device::Device,
-    objects::{CommandBuffer, Event, Queue, Script},
-    runtime::{CallKind, CallRequest, EventState, MemoryUse, QueueState, Submission},
+    objects::{CommandBuffer, Event, Queue},
+    runtime::{MemoryUse, Submission},
 };
 
 /// The command that [`replay`] makes.
@@ -51,46 +49,10 @@ impl Command for Replay<'_> {
         }
         submission.step_of_several_calls(&mut uses, &mut |waits, wants_event| {
             // SAFETY: the queue is of the script's device, and `commands` keeps what it names.
-            unsafe { enqueue_each(script, queue, waits, wants_event) }
+            let (end, outcome) =
+                unsafe { queue.enqueue_chain(script.chain(), 0, waits, wants_event) }?;
+            outcome.map(|()| end)
         })
-    }
-}
-
-/// Enqueues each step again. On an out-of-order queue, each stage waits for the one before.
-///
-/// # Safety
-/// The script was checked for the queue's device, and its objects are alive.
-#[inline]
-unsafe fn enqueue_each(
-    script: &Script,
-    queue: &Arc<QueueState>,
-    waits: &[Arc<EventState>],
-    wants_event: bool,
-) -> Result<Option<Arc<EventState>>> {
-    const HALF_WAY: &str = "a replay stopped half-way";
-    let (mut waits, mut events, mut done) = (waits.to_vec(), vec![], 0);
-    // After the first step, memory holds part of a replay's results.
-    let stopped = |error: Error, done| match done {
-        0 => error,
-        _ => queue.context().poison(error.explain(ErrorKind::CommandFailed, HALF_WAY)),
-    };
-    for stage in script.stages() {
-        for one in stage {
-            let wants_event = !queue.in_order || (wants_event && done + 1 == script.steps.len());
-            let label = Some(one.label());
-            let request = CallRequest { kind: CallKind::Work, waits: &waits, wants_event, label };
-            // SAFETY: the caller's promises.
-            let event =
-                queue.enqueue(request, &mut |at| unsafe { one.step.enqueue(queue.support(), at) });
-            events.extend(event.map_err(|error| stopped(error, done))?);
-            done += 1;
-        }
-        waits = std::mem::take(&mut events);
-    }
-    match &waits[..] {
-        _ if !wants_event && (done > 0 || waits.is_empty()) => Ok(None),
-        [last] if done > 0 => Ok(Some(Arc::clone(last))),
-        _ => queue.marker(&waits).map(Some).map_err(|error| stopped(error, done)),
     }
 }
 

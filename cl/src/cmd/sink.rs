@@ -5,7 +5,9 @@ use std::{any::Any, sync::Arc};
 use crate::{
     base::Result,
     objects::{Kernel, Script},
-    runtime::{CallKind, Isolated, Label, MemoryUse, QueueOwner, Span, Step, Submission},
+    runtime::{
+        CallKind, ChainedStep, Isolated, Label, MemoryUse, QueueOwner, Span, Step, Submission,
+    },
 };
 
 /// Takes the steps of a [`Recordable`](super::Recordable) command. A step is one checked driver call.
@@ -78,17 +80,18 @@ impl<'s, 'q> Sink<'s, 'q> {
         harmless: usize,
     ) -> Result<()> {
         let queue = self.queue();
+        let label = |index| if index + 1 == steps.len() { label } else { Label::UNTRACED };
         let Target::Queue(submission) = &mut self.0 else {
-            // A replay times each step alone, so the main one stands for all.
-            let label = |index| if index == harmless { label } else { Label::UNTRACED };
             return (0..steps.len()).try_for_each(|at| self.step(uses, label(at), &steps[at]));
         };
         let mut outcome = Ok(());
         submission.step_of_several_calls(uses, &mut |waits, wants_event| {
+            let chained = |stage| ChainedStep { step: &steps[stage], label: label(stage), stage };
+            let chain = (0..steps.len()).map(chained);
             let latest;
             // SAFETY: the command still borrows what it made the steps from.
             (latest, outcome) =
-                unsafe { queue.enqueue_as_one(steps, harmless, label, waits, wants_event) }?;
+                unsafe { queue.enqueue_chain(chain, harmless, waits, wants_event) }?;
             Ok(latest)
         })?;
         outcome

@@ -7,10 +7,10 @@ use std::{
 };
 
 use crate::{
-    base::Result,
+    base::{Result, debug_as},
     cmd::{Command, Output},
     objects::{Event, EventFuture, Queue},
-    runtime::Submission,
+    runtime::{EventState, Submission},
 };
 
 /// A chain of stages on one queue. Each stage waits for all of the stage before it.
@@ -32,16 +32,12 @@ use crate::{
 /// assert_eq!(*guard.wait()?, [1, 2, 9, 9]);
 /// # Ok::<(), cl::Error>(())
 /// ```
-#[derive(Debug)]
 pub struct Stream {
     queue: Queue,
     /// What the current stage waits for.
-    previous: Vec<Event>,
+    previous: Vec<Arc<EventState>>,
     current: Vec<Event>,
 }
-
-/// After a stage of more commands than this, one marker stands for them all in wait lists.
-const LONGEST_WAIT_LIST: usize = 8;
 
 impl Queue {
     /// Starts an empty [`Stream`].
@@ -56,14 +52,12 @@ impl Stream {
     /// Enqueues `command` as a new stage.
     pub fn then<C: Command>(&mut self, command: C) -> Result<C::Output> {
         let queue = self.queue.owner();
-        let stage = match &self.current[..] {
-            // The queue itself keeps the stages in order.
-            _ if queue.in_order => vec![],
-            wide if wide.len() > LONGEST_WAIT_LIST => {
-                let events: Vec<_> = wide.iter().map(|event| Arc::clone(&event.0)).collect();
-                vec![Event(queue.marker(&events)?)]
+        // An in-order queue keeps the stages in order itself.
+        let stage = match queue.in_order {
+            true => vec![],
+            false => {
+                queue.wait_list_for(self.current.iter().map(|it| Arc::clone(&it.0)).collect())?
             }
-            narrow => narrow.to_vec(),
         };
         let (output, event) = enqueue(&self.queue, &stage, command)?;
         self.previous = stage;
@@ -99,9 +93,15 @@ impl Stream {
     }
 }
 
-fn enqueue<C: Command>(queue: &Queue, stage: &[Event], command: C) -> Result<(C::Output, Event)> {
+debug_as!(Stream, |stream| { queue: stream.queue, events: stream.current });
+
+fn enqueue<C: Command>(
+    queue: &Queue,
+    stage: &[Arc<EventState>],
+    command: C,
+) -> Result<(C::Output, Event)> {
     let mut submission = Submission::new(queue.owner(), true);
-    stage.iter().for_each(|event| submission.wait_for(Arc::clone(&event.0)));
+    stage.iter().for_each(|event| submission.wait_for(Arc::clone(event)));
     let value = command.issue(&mut submission)?;
     let event = Event(submission.event()?);
     Ok((C::Output::assemble(value, event.clone()), event))

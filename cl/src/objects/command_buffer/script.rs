@@ -1,19 +1,21 @@
 //! Recorded steps, and the order among them.
 
-use std::{any::Any, fmt, ops::Range, sync::Arc};
+use std::{any::Any, fmt, sync::Arc};
 
-use crate::runtime::{Allocation, Label, MemoryUse, Role, Step};
+use crate::runtime::{Allocation, ChainedStep, Label, MemoryUse, Role, Step};
 
 /// A step with its label.
 pub(crate) struct RecordedStep {
     pub(crate) step: Step,
     name: Box<str>,
     bytes: usize,
+    /// Counting from one.
+    stage: usize,
 }
 
 impl RecordedStep {
     #[inline]
-    pub(crate) fn label(&self) -> Label<'_> {
+    fn label(&self) -> Label<'_> {
         Label::moving(&self.name, self.bytes)
     }
 }
@@ -28,7 +30,7 @@ impl fmt::Debug for RecordedStep {
 #[derive(Default)]
 pub(crate) struct Script {
     pub(crate) steps: Vec<RecordedStep>,
-    stages: Vec<Range<usize>>,
+    stages: usize,
     /// The next step starts a stage, since a barrier came before it.
     is_stage_closed: bool,
     /// Each allocation once, in the order of addresses, which is the order of their locks.
@@ -51,17 +53,13 @@ impl Script {
         let conflicts = |one: &MemoryUse<'_>| {
             self.find(one.allocation()).is_ok_and(|index| {
                 let memory = &self.memory[index];
-                self.stages.len() == if one.writes { memory.used_in } else { memory.written_in }
+                self.stages == if one.writes { memory.used_in } else { memory.written_in }
             })
         };
-        let starts_stage = self.is_stage_closed || uses.iter().any(conflicts);
-        let end = self.steps.len() + 1;
-        match self.stages.last_mut() {
-            Some(open) if !starts_stage => open.end = end,
-            _ => self.stages.push(end - 1..end),
-        }
-        self.is_stage_closed = false;
-        self.steps.push(RecordedStep { step, name: label.name.into(), bytes: label.bytes });
+        let starts_stage = self.stages == 0 || self.is_stage_closed || uses.iter().any(conflicts);
+        (self.stages, self.is_stage_closed) = (self.stages + usize::from(starts_stage), false);
+        let (name, bytes) = (label.name.into(), label.bytes);
+        self.steps.push(RecordedStep { step, name, bytes, stage: self.stages });
         uses.iter().for_each(|one| self.add_use(one));
     }
 
@@ -87,7 +85,7 @@ impl Script {
             self.memory.insert(index, SharedMemory { allocation, role, used_in: 0, written_in: 0 });
             index
         });
-        let (memory, stage) = (&mut self.memory[index], self.stages.len().max(1));
+        let (memory, stage) = (&mut self.memory[index], self.stages.max(1));
         (memory.role, memory.used_in) = (memory.role.max(one.role), stage);
         if one.writes {
             memory.written_in = stage;
@@ -103,7 +101,16 @@ impl Script {
     }
 
     pub(crate) fn stages(&self) -> impl Iterator<Item = &[RecordedStep]> {
-        self.stages.iter().map(|stage| &self.steps[stage.clone()])
+        self.steps.chunk_by(|one, next| one.stage == next.stage)
+    }
+
+    #[inline]
+    pub(crate) fn chain(&self) -> impl ExactSizeIterator<Item = ChainedStep<'_>> {
+        self.steps.iter().map(|one| ChainedStep {
+            step: &one.step,
+            label: one.label(),
+            stage: one.stage,
+        })
     }
 
     fn find(&self, allocation: &Arc<Allocation>) -> Result<usize, usize> {

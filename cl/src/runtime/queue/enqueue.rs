@@ -4,7 +4,7 @@ use std::{ptr, sync::Arc};
 
 use smallvec::SmallVec;
 
-use super::{QueueState, Step, log::Accepted};
+use super::{QueueState, log::Accepted};
 use crate::{
     base::{Result, format_err, sys},
     driver::{self, Enqueue, Reference},
@@ -120,50 +120,6 @@ impl QueueState {
             Accepted { event, kind, earlier_commands, waits, trace },
             wants_event,
         ))
-    }
-
-    /// Enqueues `steps` one after another, and returns the last one's event if that is wanted. A
-    /// refusal after no more than `harmless` steps comes beside that event, since the records must
-    /// still learn of those steps. A later one poisons the context.
-    ///
-    /// # Safety
-    /// As for [`Step::enqueue`].
-    pub(crate) unsafe fn enqueue_as_one(
-        self: &Arc<Self>,
-        steps: &[Step],
-        harmless: usize,
-        label: Label<'_>,
-        waits: &[Arc<EventState>],
-        wants_event: bool,
-    ) -> Result<(Option<Arc<EventState>>, Result<()>)> {
-        let (mut first, mut latest) = (None, None);
-        for (index, step) in steps.iter().enumerate() {
-            let is_last = index + 1 == steps.len();
-            let request = CallRequest {
-                kind: CallKind::Work,
-                waits: if index == 0 { waits } else { latest.as_slice() },
-                wants_event: ((is_last || index < harmless) && wants_event)
-                    || !self.in_order
-                    || self.is_timed(),
-                label: Some(if is_last { label } else { Label::UNTRACED }),
-            };
-            // SAFETY: the caller's promises.
-            let enqueued =
-                self.enqueue(request, &mut |at| unsafe { step.enqueue(self.support(), at) });
-            latest = match enqueued {
-                Ok(event) => event,
-                Err(error) if index == 0 => return Err(error),
-                Err(error) if index <= harmless => return Ok((latest, Err(error))),
-                Err(error) => return Err(self.context().poison(error)),
-            };
-            if index == 0 && self.is_timed() {
-                first.clone_from(&latest);
-            }
-        }
-        if let (Some(first), Some(last)) = (first, &latest) {
-            _ = last.first_part.set(first);
-        }
-        Ok((latest, Ok(())))
     }
 
     /// Makes a call of our own, which no trace shows, and returns its event.

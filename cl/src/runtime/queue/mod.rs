@@ -4,6 +4,7 @@
 //! [`QueueState::enqueue`] makes the driver call, and notes it in the queue's log.
 
 mod backlog;
+mod chain;
 mod copier;
 mod enqueue;
 mod log;
@@ -14,6 +15,7 @@ mod submission;
 
 pub use self::submission::Submission;
 pub(crate) use self::{
+    chain::ChainedStep,
     copier::Copier,
     enqueue::{CallKind, CallRequest, DriverCall, Label},
     log::{LoggedCommand, Position},

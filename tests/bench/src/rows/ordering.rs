@@ -3,11 +3,13 @@
 use anyhow::{Result, ensure};
 use cl::{flags::CommandQueueProperties, prelude::*};
 
+use super::launch::{Style, launches};
 use crate::{
     clock::Clock,
+    data,
     measure::{Contender, Work},
     runner::{Row, Runner},
-    sides::Sides,
+    sides::{Cl, Side, Sides},
     target::Target,
 };
 
@@ -27,7 +29,12 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
         Ok(pair(on_whole(queue, ROWS)?, on_whole(queue, 0)?))
     });
     runner.row(row("stream-launch", 1.5), || {
-        Ok(pair(launches(queue, true)?, launches(queue, false)?))
+        let style = Style { changing: false, with_event: false, idle: false };
+        let mut all = pair(in_stream(&sides.cl)?, launches(&sides.cl, style)?);
+        // Each command of a stream gives an event, so these two show the least that the ratio can be.
+        all.push(Contender::new("C", launches(&sides.c, Style { with_event: true, ..style })?));
+        all.push(Contender::new("C, no event", launches(&sides.c, style)?));
+        Ok(all)
     });
     let properties = queue.device().queue_on_host_properties();
     let can_overlap = properties
@@ -94,19 +101,24 @@ fn on_whole(queue: &Queue, views: usize) -> Result<impl Work> {
     })
 }
 
-/// The host's time for a launch, which may be a stage of a stream.
-fn launches(queue: &Queue, in_stream: bool) -> Result<impl Work> {
-    let add = queue.context().build(SOURCE)?.kernel("add")?;
-    let (mut x, mut launches) = (queue.zeros::<u32>(ITEMS)?, 0);
+/// The host's time for the launch of [`launches`] as a stage of a stream.
+fn in_stream(side: &Cl) -> Result<impl Work> {
+    let (queue, kernel) = (&side.queue, side.kernel("accumulate")?);
+    let (ones, mut out) = (queue.filled(1u32, ITEMS)?, queue.zeros::<u32>(ITEMS)?);
+    let twos = queue.filled(2u32, ITEMS)?;
     Ok(move |clock: &mut Clock| {
+        queue.fill(&mut out, 0)?;
         let mut stream = queue.stream();
-        clock.time(|_| match in_stream {
-            // SAFETY: one work-item for each element.
-            true => Ok(unsafe { stream.then(cmd::launch(&add, ITEMS, &mut x)) }.map(drop)?),
-            false => add_to(queue, &add, &mut x),
-        })?;
-        launches += clock.repeats;
-        ensure!(queue.download(&x)? == [launches; ITEMS], "a wrong count");
+        let mut launch = |stream: &mut cl::Stream| {
+            let args = (&mut out, &ones, &twos, 1u32, 2u32, 3u32);
+            // SAFETY: each buffer has an element for each work-item.
+            unsafe { stream.then(cmd::launch(&kernel, ITEMS, args)) }.map(drop)
+        };
+        launch(&mut stream)?;
+        stream.wait()?;
+        clock.time(|_| Ok(launch(&mut stream)?))?;
+        let sum = data::combine(1, 2, [1, 2, 3]).wrapping_mul(1 + clock.repeats);
+        ensure!(queue.download(&out)? == [sum; ITEMS], "a wrong sum");
         Ok(())
     })
 }
