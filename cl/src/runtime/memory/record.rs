@@ -101,6 +101,7 @@ impl Record {
         self.unchanged_on[usize::from(one.is_part)][usize::from(one.writes)]
             == Arc::as_ptr(queue).addr()
             && matches!(self.marks, Marks::None)
+            && !(one.is_part && self.may_be_shared(queue))
     }
 
     /// Whether commands on the memory's other parts may come to run beside one on `queue`.
@@ -178,7 +179,7 @@ impl Record {
             }
         }
         self.join(first.saturating_sub(1)..self.segments.len().min(end + 1));
-        self.find_shortcuts(settles);
+        self.find_shortcuts();
     }
 
     /// What must end before the host may read the memory, or write or free it.
@@ -198,7 +199,7 @@ impl Record {
             self.segments.truncate(1);
             self.start_on(queue);
             self.segments[0].history.note_use(queue, true, None);
-            self.find_shortcuts(false);
+            self.find_shortcuts();
         }
         true
     }
@@ -219,13 +220,12 @@ impl Record {
         self.unchanged_on = Default::default();
     }
 
-    fn find_shortcuts(&mut self, is_settled: bool) {
+    fn find_shortcuts(&mut self) {
         self.forget_shortcuts();
         let [only] = &self.segments[..] else { return };
         let address =
             |writes| only.history.unchanged_on(writes).map_or(0, |it| Arc::as_ptr(it).addr());
-        let queues = [address(false), address(true)];
-        self.unchanged_on = [queues, if is_settled { queues } else { [0; 2] }];
+        self.unchanged_on = [[address(false), address(true)]; 2];
         self.note_sub_buffers();
     }
 
