@@ -260,6 +260,36 @@ fn a_queue_that_nobody_waits_for_is_flushed_and_its_backlog_bounded() {
 }
 
 #[test]
+fn a_long_out_of_order_queue_is_bounded_and_proven() {
+    shim::run(|shim| {
+        let plain = queue();
+        let builder = Queue::builder(plain.context(), plain.device()).out_of_order(true);
+        let queue = cl_tests::supported!(builder.build());
+        let (source, mut tiles) = (queue.filled(7u32, 1)?, vec![]);
+        (0..100).try_for_each(|_| queue.zeros::<u32>(1).map(|tile| tiles.push(tile)))?;
+        for index in 0..25_000 {
+            queue.copy(&source, &mut tiles[index % 100])?;
+        }
+        assert!(shim.live().iter().filter(|it| it.kind == "cl_event").count() < 22_000);
+        // There each marker would cost the square of the commands in flight.
+        if Driver::current().is_pocl() {
+            assert_eq!(shim.count("clEnqueueMarkerWithWaitList"), 0);
+        }
+        queue.finish()?;
+        assert!(shim.live().len() < 400);
+        assert_eq!(queue.download(&tiles[99])?, [7]);
+
+        shim.fail_command("clEnqueueCopyBuffer");
+        let outcome = queue.copy(&source, &mut tiles[0]).and_then(|()| {
+            (0..3000).try_for_each(|index| queue.fill(&mut tiles[1 + index % 99], 1))?;
+            queue.finish()
+        });
+        assert_error(outcome, ErrorKind::CommandFailed, &[]);
+        Ok(())
+    });
+}
+
+#[test]
 fn names_stay_text_in_a_trace() {
     const NAME: &str = "a\"}],\\u0041\n\t\u{1}é\u{2028}</script>";
     let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();

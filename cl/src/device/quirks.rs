@@ -43,6 +43,8 @@ impl Quirk {
     /// A command on a buffer becomes one on each of its sub-buffers. That takes time for each pair of
     /// them, and crashes if another thread frees one meanwhile.
     pub(crate) const SPLITS_COMMANDS_BY_SUB_BUFFER: Self = Self(&[POCL.since(7)]);
+    /// On an out-of-order queue a marker waits for all earlier commands, even if it has a wait list.
+    pub(crate) const MARKERS_WAIT_FOR_ALL: Self = Self(&[POCL]);
     /// Between devices that each have their own memory, writes to a sub-buffer can be lost.
     pub(crate) const MOVES_SUB_BUFFERS_WRONGLY: Self = Self(&[POCL]);
     /// After a command has failed, so does every later wait in its context. Commands then need no

@@ -1,7 +1,7 @@
 //! Chains of stages.
 
 use cl::{ErrorKind, Pinned, UserEvent, prelude::*};
-use cl_tests::{assert_error, supported};
+use cl_tests::{Driver, assert_error, supported};
 use pollster::block_on;
 
 use super::{MOMENT, add, add_kernel, both_kinds, event};
@@ -51,6 +51,32 @@ fn a_stage_waits_for_all_of_the_one_before_even_past_empty_and_refused_commands(
         stream.wait()?;
         assert!(next[0].is_complete()? && next[1].is_complete()?);
     }
+    Ok(())
+}
+
+#[test]
+fn a_stage_waits_for_all_of_a_wide_one_and_for_nothing_else() -> cl::Result<()> {
+    let plain = cl_tests::queue();
+    let builder = Queue::builder(plain.context(), plain.device()).out_of_order(true);
+    let queue = supported!(builder.build());
+    let mut tiles = (0..150).map(|_| queue.zeros::<u32>(1)).collect::<cl::Result<Vec<_>>>()?;
+    let (mut unrelated, mut last) = (queue.zeros::<u32>(1)?, queue.zeros::<u32>(1)?);
+    let [go, later] = [UserEvent::new(queue.context())?, UserEvent::new(queue.context())?];
+    queue.submit(cmd::fill(&mut unrelated, 1).after([event(&later)]))?;
+    let mut stream = queue.stream();
+    for (index, tile) in tiles.iter_mut().enumerate() {
+        stream.also(cmd::fill(tile, 2).after((index == 140).then(|| event(&go))))?;
+    }
+    let next = stream.then(cmd::fill(&mut last, 3))?;
+    assert!(!next.wait_timeout(MOMENT)?);
+    go.complete()?;
+    // The others may run an out-of-order queue in order.
+    if Driver::current().is_pocl() {
+        assert!(next.wait_timeout(std::time::Duration::from_secs(20))?);
+    }
+    later.complete()?;
+    stream.wait()?;
+    assert_eq!([queue.download(&tiles[140])?, queue.download(&last)?], [[2], [3]]);
     Ok(())
 }
 

@@ -96,7 +96,7 @@ impl Queue {
     /// Waits for every command enqueued so far. It is an error if any of them failed.
     #[doc(alias = "clFinish")]
     pub fn finish(&self) -> Result<()> {
-        self.owner.end()?.map_or(Ok(()), |end| end.wait())?;
+        self.owner.finish()?;
         self.owner.context.in_flight.sweep();
         Ok(())
     }

@@ -83,7 +83,7 @@ impl History {
         }
         // On an in-order queue the marker would hold up the commands behind it.
         if !queue.in_order && self.reads.len() >= MOST_READS / 2 {
-            self.reads = vec![queue.marker(&self.reads)?];
+            self.reads = vec![queue.join(&self.reads)?];
         }
         Ok(())
     }

@@ -11,9 +11,9 @@ use std::{
     },
 };
 
-use super::QueueState;
+use super::{QueueOwner, QueueState};
 use crate::{
-    base::{Mutex, rank},
+    base::{Mutex, Result, rank},
     runtime::Work,
 };
 
@@ -57,7 +57,7 @@ impl Backlog {
             return;
         }
         let count = queue.log.count();
-        batches.push_back((count, Work::on(queue)));
+        batches.push_back((count, self.batch(queue)));
         while let Some((end, oldest)) = batches.front() {
             let is_too_old = count - end >= MOST_AHEAD;
             if is_too_old && !queue.may_wait_for_user_event() {
@@ -70,6 +70,27 @@ impl Backlog {
             }
             batches.pop_front();
         }
-        self.batch_start.store(queue.log.count(), Relaxed);
+        self.batch_start.store(count, Relaxed);
+    }
+
+    /// The current batch, and with it all earlier ones.
+    fn batch(&self, queue: &Arc<QueueState>) -> Work {
+        if !queue.markers_are_slow() {
+            return Work::on(queue);
+        }
+        // The command that joined the batch before is among these.
+        let events = queue.log.events_since(self.batch_start.load(Relaxed), queue);
+        queue.join(&events).map_or_else(|_| Work::on(queue), |end| Work::of(&end))
+    }
+}
+
+impl QueueOwner {
+    /// Blocks until everything enqueued so far is proven.
+    pub(crate) fn finish(&self) -> Result<()> {
+        if self.markers_are_slow() {
+            let latest = self.backlog.batches.lock().back().cloned();
+            latest.map_or(Ok(()), |(_, batch)| batch.wait())?;
+        }
+        self.end()?.map_or(Ok(()), |end| end.wait())
     }
 }

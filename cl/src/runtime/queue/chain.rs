@@ -8,9 +8,6 @@ use crate::{
     runtime::EventState,
 };
 
-/// After a stage of more commands than this, one marker stands for them all in wait lists.
-const LONGEST_WAIT_LIST: usize = 8;
-
 /// A step of a chain. It runs after all steps of earlier stages, and perhaps beside those of its own.
 pub(crate) struct ChainedStep<'a> {
     pub(crate) step: &'a Step,
@@ -71,18 +68,9 @@ impl QueueState {
             }
         }
         let end = match events.len() {
-            2.. if wants_event => Some(self.marker(&events).map_err(stopped)?),
+            2.. if wants_event => Some(self.join(&events).map_err(stopped)?),
             _ => events.pop().filter(|_| wants_event),
         };
         Ok((end, Ok(())))
-    }
-
-    /// What each command of a stage waits for, given the `events` of the stage before.
-    #[inline]
-    pub(crate) fn wait_list_for(
-        self: &Arc<Self>,
-        events: Vec<Arc<EventState>>,
-    ) -> Result<Vec<Arc<EventState>>> {
-        Ok(if events.len() > LONGEST_WAIT_LIST { vec![self.marker(&events)?] } else { events })
     }
 }

@@ -135,6 +135,18 @@ impl CommandLog {
         }
     }
 
+    /// The events of the unproven commands from `sequence` on. The newest comes first, so that a
+    /// proof, which starts with the last, takes them from the front of the log.
+    pub(super) fn events_since(
+        &self,
+        sequence: u64,
+        queue: &Arc<QueueState>,
+    ) -> Vec<Arc<EventState>> {
+        let commands = &mut self.unproven.lock().commands;
+        let recent = commands.iter_mut().rev().take_while(|it| it.position.sequence >= sequence);
+        recent.filter_map(|command| command.share(queue)).collect()
+    }
+
     /// Takes the command at `position`, and those that it covers.
     pub(crate) fn take(&self, position: Position) -> Vec<LoggedCommand> {
         let commands = &mut self.unproven.lock().commands;

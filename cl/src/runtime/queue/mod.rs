@@ -7,6 +7,7 @@ mod backlog;
 mod chain;
 mod copier;
 mod enqueue;
+mod join;
 mod log;
 mod owner;
 mod state;

@@ -106,7 +106,7 @@ impl<'a> Submission<'a> {
         let ready = match waits.is_empty() {
             true if self.queue.in_order => self.queue.end()?,
             true => None,
-            false => Some(self.queue.marker(&waits)?),
+            false => Some(self.queue.join(&waits)?),
         };
         ready.map_or(Ok(()), |ready| ready.wait())
     }
