@@ -1,9 +1,12 @@
 //! Maps, and what their guards hold off.
 
-use std::{mem, thread};
+use std::{
+    mem, thread,
+    time::{Duration, Instant},
+};
 
 use cl::{ErrorKind, HostAccess, prelude::*};
-use cl_tests::{Child, assert_error, queue, sample};
+use cl_tests::{Child, Driver, assert_error, queue, require, sample, transfers::Busy};
 
 #[test]
 fn each_form_of_map_reads_and_writes() -> cl::Result<()> {
@@ -95,4 +98,24 @@ fn a_forgotten_guard_keeps_its_memory_from_all_reuse() {
         assert_eq!(queue.context().pooled_bytes(), 0);
         queue.finish()
     });
+}
+
+#[test]
+fn a_map_that_timed_out_can_be_dropped_before_it_has_run() -> cl::Result<()> {
+    require!(Driver::current() != Driver::Oclgrind, "its flush runs the queue");
+    let queue = queue();
+    let mut buffer = queue.upload(&[1, 2])?;
+    queue.finish()?;
+    let busy = Busy::new(&queue);
+    let mapping = queue.enqueue(cmd::map(&buffer))?;
+    assert!(!mapping.event().wait_timeout(Duration::from_millis(1))?);
+    drop(mapping);
+    drop(busy);
+    // Where the unmap was put off, the buffer is in use for a moment longer.
+    let start = Instant::now();
+    while let Err(error) = queue.fill(&mut buffer, 3) {
+        assert!(error.kind() == ErrorKind::InUse && start.elapsed().as_secs() < 30, "{error}");
+    }
+    assert_eq!(queue.download(&buffer)?, [3, 3]);
+    Ok(())
 }

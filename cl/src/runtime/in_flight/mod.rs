@@ -243,7 +243,7 @@ impl InFlight {
     }
 
     /// Whether a command that timed out is still running. A dead event has ended.
-    pub(super) fn has_overdue(&self) -> bool {
+    pub(crate) fn has_overdue(&self) -> bool {
         if self.has_lost_device() {
             return true;
         }

@@ -1,13 +1,17 @@
 //! A map of device memory, from its command to its unmap.
 
-use std::{ffi::c_void, sync::Arc};
+use std::{
+    ffi::c_void,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use super::{Address, Mark, MemoryUse, Role, Span, ViewKind};
 use crate::{
     base::{ErrorKind, Result, debug_as, sys},
     device::Quirk,
     driver::{self, Enqueue, Raw, process},
-    runtime::{EventState, Label, QueueOwner, Submission},
+    runtime::{EventState, Label, QueueOwner, Submission, threads},
 };
 
 /// A map that the driver has accepted. Dropping it unmaps.
@@ -87,6 +91,13 @@ impl Mapping {
         Ok(())
     }
 
+    /// Hands the unmap to another value. The guard is gone, but the mark stays until the unmap.
+    #[inline]
+    fn take(&mut self) -> Self {
+        let (mark, queue) = (Arc::clone(&self.mark), Arc::clone(&self.queue));
+        Self { mapped: self.mapped.take(), writes: self.writes, mark, queue }
+    }
+
     /// Unmaps on the queue of the map.
     #[inline]
     pub(crate) fn finish(&mut self) -> Result<()> {
@@ -105,16 +116,19 @@ impl Drop for Mapping {
         let Some((_, map)) = self.mapped.as_ref().filter(|_| !process::has_lost_threads()) else {
             return;
         };
-        let (queue, in_flight) = (&self.queue, &self.queue.context.in_flight);
+        let (queue, map) = (Arc::clone(&self.queue), Arc::clone(map));
         if queue.device.has(Quirk::REFUSES_EARLY_UNMAPS) && map.is_reported_pending() {
+            let in_flight = &queue.context.in_flight;
             if queue.may_wait_for_user_event() {
-                // The guard is gone, but the mark stays until the unmap.
-                let (mark, queue, writes) =
-                    (Arc::clone(&self.mark), Arc::clone(queue), self.writes);
-                let later = Self { mapped: self.mapped.take(), writes, mark, queue };
+                let later = self.take();
                 return in_flight.when_unblocked(Box::new(move || drop(later)));
             }
-            _ = map.wait();
+            // After a timeout the map may never run, and the program must still be able to end.
+            let deadline = in_flight.has_overdue().then(|| Instant::now() + Duration::from_secs(1));
+            if map.wait_until(deadline).is_ok_and(|has_run| !has_run) {
+                let mut later = self.take();
+                return threads::run(move || _ = (map.wait_until(None), later.finish()));
+            }
         }
         _ = self.finish();
     }
