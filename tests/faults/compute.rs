@@ -37,6 +37,9 @@ fn check_other_algorithms(len: usize) -> cl::Result<()> {
     let greatest = on_host.iter().max();
     assert_eq!(queue.argmax(&keys)?, on_host.iter().position(|key| Some(key) == greatest));
 
+    let thirds = on_host.iter().map(|key| key / 3).fold(0, u16::wrapping_add);
+    assert_eq!(queue.sum(keys.expr() / 3)?, thirds);
+
     let (_, sums) = queue.sum_by_key(keys.expr().lt(100).cast::<u8>(), &keys)?;
     let runs = on_host.chunk_by(|a, b| (*a < 100) == (*b < 100));
     let expected = runs.map(|run| run.iter().copied().fold(0, u16::wrapping_add));
@@ -86,6 +89,8 @@ fn the_kernels_for_a_cpu_stay_in_bounds() {
     let log = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     Setup::default().child(Child::new().env("OCLGRIND_LOG", &log)).run(|shim| {
         pose_as(shim, sys::CL_DEVICE_TYPE_CPU);
+        // Such a CPU has a kernel of its own to reduce long code.
+        shim.add_extension("cl_intel_vec_len_hint", [1, 0, 0]);
         check_algorithms(33_003).and_then(|()| check_other_algorithms(33_003))
     });
     assert_eq!(std::fs::read_to_string(log).unwrap(), "");
@@ -144,6 +149,11 @@ fn a_shape_is_built_once_for_a_context_and_nothing_waits_unasked() {
     });
 }
 
+fn bytes_made(calls: &[shim::Call]) -> usize {
+    let made = calls.iter().filter(|call| call.name() == "clCreateBuffer");
+    made.map(|call| call.arg("size") as usize).sum()
+}
+
 #[test]
 fn a_sort_takes_as_much_memory_again_and_a_little() {
     require!(Driver::current() != Driver::Oclgrind, "too slow on a simulator");
@@ -151,8 +161,7 @@ fn a_sort_takes_as_much_memory_again_and_a_little() {
         let (queue, len) = (queue(), 1 << 18);
         let (mut keys, mut values) = (queue.zeros::<K>(len)?, queue.zeros::<V>(len)?);
         let (result, calls) = shim.record(|| queue.sort_by_key(&mut keys, &mut values));
-        let made = calls.iter().filter(|call| call.name() == "clCreateBuffer");
-        let bytes: usize = made.map(|call| call.arg("size") as usize).sum();
+        let bytes = bytes_made(&calls);
         let input = len * (size_of::<K>() + size_of::<V>());
         assert!((input / 2..input + input / 8).contains(&bytes), "{bytes} for {input}");
         result
@@ -161,5 +170,25 @@ fn a_sort_takes_as_much_memory_again_and_a_little() {
         check::<u32, [u32; 3]>(shim)?;
         check::<u8, [u8; 3]>(shim)?;
         check::<u8, [u8; 9]>(shim)
+    });
+}
+
+#[test]
+fn other_algorithms_take_little_memory_beside_their_results() {
+    require!(Driver::current() != Driver::Oclgrind, "too slow on a simulator");
+    shim::run(|shim| {
+        let (queue, len) = (queue(), 1 << 20);
+        // Equal bytes are the least input, and leave next to no result.
+        let mut x = queue.zeros::<u8>(len)?;
+        let (result, calls) = shim.record(|| {
+            queue.scan_in_place(&mut x)?;
+            queue.argmax(x.expr() / 3)?;
+            queue.histogram(&x, 256)?;
+            queue.filter(&x, |x| x.gt(0))?;
+            queue.sum_by_key(&x, &x)
+        });
+        let bytes = bytes_made(&calls);
+        assert!((len / 8..len / 2).contains(&bytes), "{bytes} for {len}");
+        result.map(drop)
     });
 }

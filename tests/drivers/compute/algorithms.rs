@@ -52,6 +52,20 @@ fn sums_match_the_host() -> cl::Result<()> {
     for_types!(check: u8, f16, f32)
 }
 
+/// A CPU may get other kernels for an expression that takes many instructions.
+#[test]
+fn reductions_of_long_code_match_the_host() -> cl::Result<()> {
+    let (queue, mut rng) = (queue(), rng());
+    for len in [lengths(&mut rng), vec![long_length(&mut rng)]].concat() {
+        let values = vec_of(len, &mut rng, |rng| rng.u32(..));
+        let (x, thirds) = (Padded::new(&queue, &mut rng, &values)?, values.iter().map(|x| x / 3));
+        assert_eq!(queue.sum(x.expr() / 3)?, thirds.clone().fold(0, u32::wrapping_add), "{len}");
+        let greatest = thirds.clone().max();
+        assert_eq!(queue.argmax(x.expr() / 3)?, thirds.map(Some).position(|x| x == greatest));
+    }
+    Ok(())
+}
+
 #[test]
 fn a_float_sum_is_accurate_and_always_the_same() -> cl::Result<()> {
     let (queue, mut rng) = (queue(), rng());
@@ -59,8 +73,11 @@ fn a_float_sum_is_accurate_and_always_the_same() -> cl::Result<()> {
     // Equal terms are the worst case, since their rounding errors do not cancel.
     for values in [vec![0.1f32; len], vec_of(len, &mut rng, Rng::f32)] {
         let exact: f64 = values.iter().map(|&value| f64::from(value)).sum();
-        let sum = queue.sum(&queue.upload(&values)?)?;
-        assert!((f64::from(sum) / exact - 1.0).abs() < 4.0 * f64::from(f32::EPSILON), "{sum}");
+        let x = queue.upload(&values)?;
+        let sum = queue.sum(&x)?;
+        for sum in [sum, queue.sum(x.expr().copysign(1.0))?] {
+            assert!((f64::from(sum) / exact - 1.0).abs() < 4.0 * f64::from(f32::EPSILON), "{sum}");
+        }
         let moved = queue.upload(&[&[0.0], &values[..]].concat())?;
         assert_eq!(queue.sum(moved.slice(1..)?)?, sum);
     }
@@ -336,7 +353,9 @@ fn the_longest_runs_are_computed_to_their_ends() -> cl::Result<()> {
     let values = index(len).cast::<u32>();
     let sum = |count: usize| (count as u64 * (count as u64 - 1) / 2) as u32;
     assert_eq!((queue.sum(&values)?, queue.argmax(&values)?), (sum(len), Some(len - 1)));
-    for sums in [queue.scan(&values)?, queue.scan_with(&values, 0, |a, b| a + b)?] {
+    // This is about the longest expression that gets the longest runs.
+    let disguised = (0..5).fold(values.clone(), |x, _| x ^ 0);
+    for sums in [queue.scan(disguised)?, queue.scan_with(&values, 0, |a, b| a + b + 0)?] {
         assert!(queue.download(&sums)?.into_iter().eq((1..=len).map(sum)));
     }
     let (keys, sums) = queue.sum_by_key(&values, &values)?;

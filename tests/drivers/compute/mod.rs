@@ -21,6 +21,14 @@ fn results_on_the_device_serve_as_numbers() -> cl::Result<()> {
 }
 
 #[test]
+fn a_single_number_serves_as_the_values_of_all_keys() -> cl::Result<()> {
+    let queue = queue();
+    let (_, lengths) = queue.sum_by_key(&queue.upload(&[7u8, 7, 2, 2, 2, 7])?, 1u32)?;
+    assert_eq!(queue.download(&lengths)?, [2, 3, 1]);
+    Ok(())
+}
+
+#[test]
 fn calls_are_ordered_across_queues_and_on_views_of_one_buffer() -> cl::Result<()> {
     let first = queue();
     let builder = || Queue::builder(first.context(), first.device());
@@ -83,6 +91,7 @@ fn mistakes_are_errors_that_say_so() -> cl::Result<()> {
     assert_error(queue.filter(&x, |_| y.expr().eq(0)), OutOfBounds, unequal);
     assert_error(queue.on_device().filter_into(&mut x, &y, |y| y.eq(0)), OutOfBounds, unequal);
     assert_error(queue.sum_by_key(&x, &y), OutOfBounds, unequal);
+    assert_error(queue.sum_by_key(&x, x.expr() + &y), OutOfBounds, unequal);
     assert_error(queue.sort_by_key(&mut x, &mut y), OutOfBounds, unequal);
 
     assert_error(queue.eval(1u32), InvalidInput, &["no length"]);

@@ -87,7 +87,7 @@ fn reduce_by_key(
 ) -> Result<[Buffer<u8>; 2]> {
     let name = "reduce_by_key";
     let len = check_len(name, keys.required_len()?, MAX_COUNTED_LEN)?;
-    common_len(Some(len), Some(values.required_len()?))?;
+    common_len(Some(len), values.len())?;
     let item = Item { value: values, tag: Some(Term::constant(0u32)) };
     let lowered = Lowered::new(&item)?.with_operator(operator)?;
     Engine::run(queue, |engine| {
@@ -95,8 +95,8 @@ fn reduce_by_key(
         let (tiling, runs) = (marks.tiling, marks.runs);
         let recipe = Recipe { name, template: &SEGMENTS, tiling, defines: &[] };
         let (built, count) = (engine.build(&recipe, &lowered)?, marks.count(queue)?);
-        // SAFETY: there are `len` keys and values. The first kernel writes a total for each mark and
-        // an item for each run, whose tag is the number of its marks.
+        // SAFETY: there are `len` keys, and as many values or one. The first kernel writes a total for
+        // each mark and an item for each run, whose tag is the number of its marks.
         unsafe {
             let mut totals = engine.allocate(count, item.value.ty().size())?;
             let mut run_items = Stored::allocate(engine, &item, runs.count)?;
@@ -184,6 +184,7 @@ pub trait Filter: Borrow<Queue> {
     }
 
     /// For each run of equal keys, the key and the sum of the values at the same places.
+    /// With the number 1 as the values, that is the run's length.
     ///
     /// ```
     /// # use cl::{compute::*, prelude::*};

@@ -21,7 +21,7 @@ static REDUCE: Template = Template {
     kernels: &[("REDUCE", "")],
 };
 
-/// The total of each of `runs`.
+/// The totals of each of `runs`.
 ///
 /// # Safety
 /// The first kernel of `built` is that of `reduce.cl`, for `lowered`. That is made of `item`, which
@@ -32,9 +32,10 @@ pub(super) unsafe fn run_totals(
     (item, len): (&Item<'_>, usize),
     runs: Runs,
 ) -> Result<Stored> {
-    // SAFETY: the caller's promises, and each group writes its own total.
+    // SAFETY: the caller's promises, and each group writes its own totals.
     unsafe {
-        let mut totals = Stored::allocate(engine, item, runs.count)?;
+        let mut totals =
+            Stored::allocate(engine, item, runs.count * built.tiling.totals_per_run())?;
         let (out, mut arguments) = (totals.as_mut(), Arguments::default());
         arguments.item_output(&out).len(len).len(runs.len);
         engine.launch((built, 0), runs.count, &arguments, lowered)?;
@@ -51,16 +52,14 @@ pub(super) fn reduce(
 ) -> Result<Stored> {
     let len = check_len(name, item.value.required_len()?, MAX_LEN)?;
     let lowered = Lowered::new(item)?.with_operator(operator)?;
-    let tiling = match operator.commutes {
-        true => engine.shape.for_unordered(&lowered.code),
-        false => engine.shape.for_runs(&[&lowered.code]),
-    };
+    let tiling = engine.shape.for_reduce(&lowered.code, operator.commutes);
     let defines = &[("COMMUTES", operator.commutes.into())];
     let built = engine.build(&Recipe { name, template: &REDUCE, tiling, defines }, &lowered)?;
     let runs = engine.shape.long_runs(tiling, len);
     // SAFETY: all is made of `item`.
     let totals = unsafe { run_totals(engine, (&built, &lowered), (item, len), runs)? };
-    if runs.count == 1 { Ok(totals) } else { reduce(engine, name, &totals.item(), operator) }
+    let is_done = runs.count * tiling.totals_per_run() == 1;
+    if is_done { Ok(totals) } else { reduce(engine, name, &totals.item(), operator) }
 }
 
 /// Which end of the numbers is looked for.

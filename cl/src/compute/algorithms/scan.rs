@@ -44,7 +44,7 @@ unsafe fn scan_into(
 ) -> Result<()> {
     let (name, len) = (kind.name(), item.value.required_len()?);
     let lowered = Lowered::new(item)?.with_operator(operator)?;
-    let tiling = engine.shape.for_scan(&lowered.code);
+    let tiling = engine.shape.for_scan(&lowered.code, operator.commutes);
     let defines =
         &[("COMMUTES", operator.commutes.into()), ("EXCLUSIVE", (kind == Kind::Exclusive).into())];
     let built = engine.build(&Recipe { name, template: &SCAN, tiling, defines }, &lowered)?;
@@ -61,9 +61,9 @@ unsafe fn scan_into(
             let scanned = scan(engine, kind, &totals.item(), operator)?;
             totals = scanned;
         }
-        let (groups, mut arguments) = (runs.count.div_ceil(tiling.streams), Arguments::default());
+        let mut arguments = Arguments::default();
         arguments.item_output(out).item_input(&totals).long(are_scanned.into());
-        engine.launch((&built, 1), groups, arguments.len(len).len(runs.len), &lowered)
+        engine.launch((&built, 1), runs.count, arguments.len(len).len(runs.len), &lowered)
     }
 }
 

@@ -304,6 +304,15 @@ impl Code {
         self.is_random() || self.steps().any(is_long)
     }
 
+    /// Whether the operator is the plain sum of two numbers.
+    pub(super) fn adds(&self) -> bool {
+        use Operation::{Infix, Macro};
+        let Some([result, _]) = &self.operator else { return false };
+        let [a, b, sum] = &result.steps[..] else { return false };
+        [a, b].iter().all(|step| matches!(step.action, Action::Variable(_)))
+            && matches!(sum.action, Action::Apply(Infix("+") | Macro("WRAPPING_ADD"), _))
+    }
+
     pub(super) fn is_random(&self) -> bool {
         self.parameters.contains(&Parameter::Stream)
     }

@@ -15,6 +15,9 @@ use crate::{
 pub(crate) struct Shape {
     /// Whether a run is best left to one work-item, as on a CPU.
     serial: bool,
+    /// Whether it is a CPU that computes functions such as `exp` in vectors only across a group's
+    /// work-items. Others do that across the rounds of a loop.
+    vectorizes_groups: bool,
     /// The size of a work-group, where it has more than one work-item.
     group: usize,
     /// How many work-items exchange values without local memory: NVIDIA's 32, or else 1.
@@ -34,7 +37,7 @@ pub(crate) struct Tiling {
     pub(super) items: usize,
     /// How many places of an array a work-item works at side by side. A CPU's core fetches memory
     /// faster that way.
-    pub(crate) streams: usize,
+    pub(super) streams: usize,
     /// The most tiles in a run. llvmpipe ends a work-item's loops after 65,535 rounds in all.
     max_tiles: usize,
 }
@@ -51,6 +54,8 @@ pub(crate) struct Runs {
 const MIN_GROUP: usize = 32;
 /// The local memory that they need, which is what the full profile promises.
 const MIN_LOCAL_MEMORY: usize = 32 << 10;
+/// The most work-items in a CPU's vector.
+const LANES: usize = 16;
 
 impl Shape {
     pub(super) fn of(device: &Device) -> Result<Self> {
@@ -65,6 +70,8 @@ impl Shape {
         let local_memory = usize::try_from(device.local_mem_size()?).unwrap_or(usize::MAX);
         Ok(Self {
             local_memory,
+            vectorizes_groups: is_cpu
+                && device.extensions()?.iter().any(|name| name == "cl_intel_vec_len_hint"),
             serial: is_cpu || group < MIN_GROUP || local_memory < MIN_LOCAL_MEMORY,
             group,
             warp: if has_warps { 32 } else { 1 },
@@ -105,24 +112,22 @@ impl Shape {
         Tiling { streams, ..self.tiling(if is_long { 4 } else { 16 }, max_tiles) }
     }
 
-    /// For a scan.
-    pub(crate) fn for_scan(self, code: &Code) -> Tiling {
+    /// For a scan by an operator that `commutes` or not.
+    pub(crate) fn for_scan(self, code: &Code, commutes: bool) -> Tiling {
         let tiling = self.for_runs(&[code]);
-        // Streams that are a power of two apart would compete for the same lines of a cache.
-        if tiling.streams > 1 { Tiling { max_tiles: 1968, ..tiling } } else { tiling }
+        // Those kernels make only about four rounds of a loop for each tile.
+        let has_few_rounds = self.serial && commutes && !code.has_long_steps();
+        if has_few_rounds { Tiling { max_tiles: 8192, ..tiling } } else { tiling }
     }
 
-    /// For a reduction in any order.
-    pub(crate) fn for_unordered(self, code: &Code) -> Tiling {
-        match (self.serial, code.has_long_steps()) {
-            // It makes only four rounds of a loop for each tile.
-            (true, false) => Tiling { max_tiles: 8192, ..self.for_runs(&[code]) },
-            // A CPU computes functions such as `exp` in vectors only across a group's work-items.
-            (true, true) if self.group >= MIN_GROUP => {
-                Self { serial: false, group: MIN_GROUP, warp: 1, ..self }.for_runs(&[code])
-            }
-            _ => self.for_runs(&[code]),
+    /// For a reduction by an operator that `commutes` or not.
+    pub(crate) fn for_reduce(self, code: &Code, commutes: bool) -> Tiling {
+        let tiling = self.for_scan(code, commutes);
+        if self.vectorizes_groups && self.group >= LANES && commutes && code.has_long_steps() {
+            let max_tiles = tiling.max_tiles.div_ceil(8);
+            return Tiling { group: LANES, items: 16, max_tiles, ..tiling };
         }
+        tiling
     }
 
     /// For a sort of keys and values of these sizes. Its runs are as long as the tiling allows.
@@ -179,6 +184,11 @@ impl Tiling {
     /// The elements in a tile.
     pub(crate) fn tile(self) -> usize {
         self.group * self.items
+    }
+
+    /// How many totals a run is reduced to. On a CPU, each work-item leaves its own.
+    pub(crate) fn totals_per_run(self) -> usize {
+        if self.serial { self.group } else { 1 }
     }
 
     /// Whether each group should add up the totals of the runs before it, rather than have another

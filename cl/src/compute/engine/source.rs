@@ -62,13 +62,18 @@ fn write_parameters(f: &mut Formatter<'_>, parameters: &[Parameter]) -> fmt::Res
     writeln!(f, "#define PARAMETERS {declared}\n#define ARGUMENTS {passed}")
 }
 
-/// Writes what `tile.cl` and `operator.cl` say that they need.
+/// Writes what `tile.cl`, `operator.cl` and `scan.cl` say that they need.
 fn write_expressions(f: &mut Formatter<'_>, code: &Code, item: &Body) -> fmt::Result {
     let value = item.steps[item.value].ty;
     writeln!(f, "#define VALUE {}", value.c_name())?;
     if let Some(tag) = item.tag.map(|tag| item.steps[tag].ty) {
         writeln!(f, "#define TAG {}\n#define VALUE_WORD {}", tag.c_name(), word(value.size()))?;
         writeln!(f, "#define ITEM_WORD {}", word(value.size().max(tag.size())))?;
+    }
+    if code.adds() {
+        // Only unsigned integers are sure to wrap.
+        let summand = if value.is_float() { value.c_name() } else { word(value.size()) };
+        writeln!(f, "#define SUMMAND {summand}")?;
     }
     f.write_str(include_str!("../kernels/item.cl"))?;
     f.write_str(include_str!("../kernels/operations.cl"))?;

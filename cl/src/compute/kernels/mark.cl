@@ -15,7 +15,8 @@ INLINE bool is_marked(const item_t *items, uint k, ulong start, ulong len PARAME
     const int step = MARKED == FIRSTS ? -1 : 1;
     if ((k + step) / piece == k / piece) return items[k] != items[k + step];
     const ulong neighbour = start + place_in_tile(k) + step;
-    return neighbour >= len || items[k] != evaluate_item(neighbour ARGUMENTS);
+    // A branch would keep a CPU from comparing the others as vectors.
+    return (neighbour >= len) | (items[k] != evaluate_item(min(neighbour, len - 1) ARGUMENTS));
 #endif
 }
 

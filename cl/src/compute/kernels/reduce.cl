@@ -8,7 +8,7 @@
 // `reduce_block` gives the combination of the block from `start` to `end`. If the order is free,
 // each work-item gets only that of its own items.
 #if COMMUTES && GROUP == 1
-#define SUMS 512
+#define SUMS (256 * STREAMS)
 #define BLOCK (16 * SUMS * STREAMS)
 
 // The block is read as STREAMS parts side by side.
@@ -46,6 +46,20 @@ INLINE item_t reduce_block(ulong start, ulong end, local item_t *unused PARAMETE
     }
     return SUM(0);
 }
+#elif COMMUTES && SERIAL
+#define BLOCK TILE
+
+// The work-items are the lanes of a CPU's vector, which loads at once only without a condition.
+INLINE item_t reduce_block(ulong start, ulong end, local item_t *unused PARAMETERS) {
+    const ulong first = start + get_local_id(0);
+    item_t sum = IDENTITY;
+    if (start + BLOCK <= end) {
+        for (ulong k = 0; k < ITEMS; k++) sum = COMBINE(sum, evaluate_item(first + k * GROUP ARGUMENTS));
+    } else {
+        for (ulong i = first; i < end; i += GROUP) sum = COMBINE(sum, evaluate_item(i ARGUMENTS));
+    }
+    return sum;
+}
 #elif COMMUTES
 #define BLOCK (16 * TILE)
 
@@ -78,7 +92,7 @@ INLINE item_t reduce_block(ulong start, ulong end, local item_t *scratch PARAMET
 }
 #endif
 
-// `totals` has room for an item for each group.
+// `totals` has room for an item for each group, or with SERIAL for each work-item.
 KERNEL REDUCE(ITEM_OUTPUT(totals), ulong len, ulong run_len PARAMETERS) {
     local item_t scratch[WARPS];
     const ulong run = FIRST_PASS_RUN, end = min((run + 1) * run_len, len);
@@ -96,8 +110,10 @@ KERNEL REDUCE(ITEM_OUTPUT(totals), ulong len, ulong run_len PARAMETERS) {
     for (uint level = 0; blocks >> level; level++) {
         if (blocks >> level & 1) total = COMBINE(pending[level], total);
     }
-#if COMMUTES
-    total = reduce_group(total, scratch ARGUMENTS);
-#endif
+#if SERIAL
+    store_item(ITEM_ARRAYS(totals), run * GROUP + LOCAL_ID, total);
+#else
+    if (COMMUTES) total = reduce_group(total, scratch ARGUMENTS);
     if (LOCAL_ID == 0) store_item(ITEM_ARRAYS(totals), run, total);
+#endif
 }

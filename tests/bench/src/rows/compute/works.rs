@@ -189,7 +189,7 @@ pub const COMPARED: [Work; 8] = [
 ];
 
 /// Other algorithms and inputs, to set beside those above.
-pub const OTHERS: [Work; 17] = [
+pub const OTHERS: [Work; 18] = [
     Work {
         name: "2x+y/odd-view",
         with_cl: |Inputs { queue, x, y, .. }, timer| {
@@ -276,6 +276,15 @@ pub const OTHERS: [Work; 17] = [
             Ok(Outcome::Total(timer.host(|| it.queue.sum(it.x.device.expr().exp()))?.into()))
         },
         on_host: Some(|it, _| total(it.x.host.iter().map(|x| x.exp()))),
+    },
+    Work {
+        name: "sum/normal",
+        with_cl: |Inputs { queue, len, .. }, timer| {
+            let normal = Random::new(1).normal::<f32>(*len);
+            let mean_square = timer.host(|| queue.sum(&normal * &normal))? / *len as f32;
+            Ok(elements([(mean_square * 100.0).round()]))
+        },
+        on_host: Some(|_, _| elements([100])),
     },
     Work {
         name: "argmax",
