@@ -33,7 +33,7 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
             (_, 0) | (false, 1) => 21,
             // Peers take seconds for that.
             (true, 2) if work.name.starts_with("sort") => 1,
-            (true, _) => 3,
+            (true, _) => 7,
             (false, _) => 5,
         };
         let row = |work: &Work| {
