@@ -9,13 +9,14 @@ use std::{
 };
 
 use cl::{ErrorKind, UserEvent, pixel::Rgba8, prelude::*, svm::CoarseSvm};
-use cl_tests::{Child, Driver, assert_error, process, queue, require, rng, supported};
+use cl_tests::{Child, Driver, assert_error, process, queue, require, rng, supported, under_wine};
 
 const MIB: usize = 1 << 20;
 
 /// Asserts that `rounds` rounds of `work`, each with some MiB of memory, take under 100 MiB.
 #[track_caller]
 fn stays_small(child: Child, mut work: impl FnMut(&Queue, usize) -> cl::Result<()>) {
+    require!(cfg!(target_os = "linux"), "it asks Linux how much memory is used");
     require!(process::reuses_memory(), "the sanitizer keeps freed memory");
     child.run(|| {
         let queue = queue();
@@ -67,6 +68,7 @@ fn downloads_that_are_dropped() {
 
 #[test]
 fn a_buffer_from_a_size_class_has_its_own_length() -> cl::Result<()> {
+    require!(!under_wine(), "Wine has no destructor callbacks");
     let queue = queue();
     drop(queue.filled(9u8, 1030)?);
     drop(queue.filled(9u8, 1200)?);
@@ -84,6 +86,7 @@ fn a_buffer_from_a_size_class_has_its_own_length() -> cl::Result<()> {
 
 #[test]
 fn user_events_that_overlap_let_earlier_things_go() -> cl::Result<()> {
+    require!(!under_wine(), "Wine has no destructor callbacks");
     let (queue, destroyed) = (queue(), Arc::new(AtomicUsize::new(0)));
     let mut previous = None::<(UserEvent, Event)>;
     for _ in 0..20 {
@@ -132,6 +135,7 @@ fn a_host_gets_no_further_ahead_of_slow_kernels_than_stated() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn running_out_of_host_memory_is_an_error() {
     require!(process::reuses_memory(), "the sanitizer needs its address space");
     require!(

@@ -9,7 +9,7 @@ use cl::{
 use cl_tests::{
     Driver, assert_error, queue, require, rng,
     sample::{self, Point},
-    supported,
+    supported, under_wine,
 };
 
 /// A builder for each place that a buffer can be in.
@@ -20,6 +20,7 @@ fn with_option<T>(queue: &Queue, at: usize) -> cl::BufferBuilder<'_, T> {
 
 #[test]
 fn each_constructor_gives_its_contents() -> cl::Result<()> {
+    require!(!under_wine(), "Wine has no destructor callbacks");
     let queue = queue();
     for at in 0..3 {
         let builder = with_option(&queue, at);
@@ -167,6 +168,7 @@ fn host_access_is_enforced_after_the_first_contents() -> cl::Result<()> {
 
 #[test]
 fn host_memory_that_backs_a_buffer_is_aligned_and_outlives_the_work() -> cl::Result<()> {
+    require!(!under_wine(), "Wine has no destructor callbacks");
     let queue = queue();
     let (add, mut out) = (sample::kernel(&queue, "add"), queue.zeros::<i32>(1001)?);
     let mut backed = Buffer::builder(&queue).host_backed().upload(&[1; 1001])?;
@@ -183,6 +185,7 @@ fn host_memory_that_backs_a_buffer_is_aligned_and_outlives_the_work() -> cl::Res
 
 #[test]
 fn a_buffer_over_the_callers_memory_says_when_it_is_free() -> cl::Result<()> {
+    require!(!under_wine(), "Wine has no destructor callbacks");
     #[repr(align(4096))]
     struct Page([i32; 1024]);
 
@@ -226,6 +229,7 @@ fn migration_keeps_the_contents_unless_told_not_to() -> cl::Result<()> {
 
 #[test]
 fn empty_buffers_views_and_transfers_do_nothing() -> cl::Result<()> {
+    require!(!under_wine(), "Wine has no destructor callbacks");
     let queue = queue();
     let mut full = queue.upload(&[1, 2])?;
     let read_only = Buffer::builder(&queue).host_access(HostAccess::ReadOnly);

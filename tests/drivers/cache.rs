@@ -10,9 +10,12 @@ use std::{
 };
 
 use cl::{ErrorKind, Program, ProgramBuilder, Queue};
-use cl_tests::{Child, Driver, assert_error, queue, require, rng};
+use cl_tests::{Child, Driver, assert_error, queue, require, rng, under_wine};
 
 use crate::programs::{SEVEN, VALUE, answer};
+
+/// The variable that names the user's folder for caches.
+const USERS_CACHE: &str = if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" };
 
 fn is_cached_for() -> bool {
     Driver::current() == Driver::Intel
@@ -131,6 +134,7 @@ fn an_include_that_the_compiler_does_not_reach_is_no_obstacle() {
 
 #[test]
 fn a_build_whose_inputs_cannot_be_known_is_not_cached() {
+    require!(!under_wine(), "Wine's driver cannot open a path with a drive letter");
     with_cache(|queue, folder| {
         let headers = tempfile::tempdir().unwrap();
         fs::write(headers.path().join("value.h"), "#define VALUE 4").unwrap();
@@ -275,7 +279,7 @@ fn a_cache_that_is_off_or_unwritable_only_costs_time() {
     let (home, file) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
     require!(is_cached_for(), "the cache is not used for this driver");
     for cache in [Path::new("off"), &file.path().join("below a file")] {
-        Child::new().env("OPENCL_CACHE", cache).env("XDG_CACHE_HOME", home.path()).run(|| {
+        Child::new().env("OPENCL_CACHE", cache).env(USERS_CACHE, home.path()).run(|| {
             assert_eq!((seven(&queue())?, seven(&queue())?), ((false, 7), (false, 7)));
             Ok(())
         });
@@ -284,12 +288,12 @@ fn a_cache_that_is_off_or_unwritable_only_costs_time() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", windows))]
 fn by_default_it_is_in_the_users_cache_folder_where_it_pays() {
     let home = tempfile::tempdir().unwrap();
     Child::new()
         .env_remove("OPENCL_CACHE")
-        .env("XDG_CACHE_HOME", home.path())
+        .env(USERS_CACHE, home.path())
         .run(|| queue().context().build(SEVEN).map(drop));
     assert_eq!(home.path().join("rust-cl").exists(), is_cached_for());
 }

@@ -7,7 +7,7 @@ use cl::{
     flags::{DeviceAffinityDomain, DeviceType},
     sys,
 };
-use cl_tests::{Child, Driver, assert_error, device, require, supported};
+use cl_tests::{Child, Driver, assert_error, device, require, supported, under_wine};
 
 #[test]
 fn handles_lead_back_to_the_same_objects() -> cl::Result<()> {
@@ -27,7 +27,11 @@ fn handles_lead_back_to_the_same_objects() -> cl::Result<()> {
 #[test]
 fn the_version_is_that_of_the_version_string() -> cl::Result<()> {
     let device = device();
-    assert!(device.version_string()?.starts_with(&format!("OpenCL {} ", device.version())));
+    if under_wine() {
+        assert_eq!(device.version(), Version::V1_2, "that is all that its library exports");
+    } else {
+        assert!(device.version_string()?.starts_with(&format!("OpenCL {} ", device.version())));
+    }
     if device.version() == Version::V1_2 {
         let name = device.name()?;
         let words = [name.as_str(), "CL_DEVICE_SVM_CAPABILITIES", "needs OpenCL 2.0", "OpenCL 1.2"];

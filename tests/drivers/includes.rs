@@ -3,7 +3,7 @@
 use std::{env, fs, path::Path};
 
 use cl::{Context, Device, ErrorKind, Program, Queue};
-use cl_tests::{Child, Driver, assert_error, queue, require};
+use cl_tests::{Child, Driver, assert_error, queue, require, under_wine};
 
 use crate::programs::{VALUE, answer, run};
 
@@ -53,6 +53,7 @@ fn the_nearest_header_wins_and_the_working_directory_comes_last() {
 
 #[test]
 fn an_edited_header_takes_effect() {
+    require!(!under_wine(), "Wine's driver cannot open a path with a drive letter");
     among(&[("k.cl", "#include \"v.h\""), ("import.cl", "#import \"v.h\"")], |queue| {
         let start = || Program::builder(queue.context());
         for value in [1, 2] {

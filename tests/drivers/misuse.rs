@@ -16,7 +16,7 @@ use cl::{
     pixel::{Pixel, Rgba, Rgba8},
     prelude::*,
 };
-use cl_tests::{Child, Driver, assert_error, queue, require, supported};
+use cl_tests::{Child, Driver, assert_error, queue, require, supported, under_wine};
 
 /// Memory that is a different buffer each time that it is asked, and lies about its length.
 struct Fickle {
@@ -176,6 +176,7 @@ fn formats_are_listed_only_for_kinds_of_images() {
 
 #[test]
 fn any_object_can_be_asked_any_number() {
+    require!(!under_wine(), "Wine crashes if asked for the size of one query's reply");
     Child::new().env("OPENCL_CACHE", "off").run(|| {
         let queue = queue();
         let (context, device) = (queue.context(), queue.device());
@@ -250,6 +251,7 @@ fn an_embedded_header_may_have_any_name() -> cl::Result<()> {
 
 #[test]
 fn an_object_is_not_linked_twice() -> cl::Result<()> {
+    require!(!under_wine(), "Wine has no linker");
     let queue = queue();
     let object = Program::builder(queue.context()).source(CLEAR).compile()?;
     let twice = Program::builder(queue.context()).link(&object).link(&object.clone()).build();

@@ -7,8 +7,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use cl::{ErrorKind, prelude::*};
-use cl_tests::{Child, Driver, assert_error, queue, require};
+use cl::prelude::*;
+use cl_tests::{Child, Driver, queue, require};
 
 const STATUS: i32 = 3;
 
@@ -49,6 +49,7 @@ fn while_another_thread_launches() {
 
 #[test]
 fn while_our_thread_copies_for_a_transfer() {
+    require!(cfg!(unix), "on Windows, `process::exit` runs no exit handler");
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> i32;
     }
@@ -168,6 +169,7 @@ fn a_timeout_on_a_command_that_then_ends_changes_nothing() -> cl::Result<()> {
 }
 
 /// Runs `work` in a forked child, and asserts that it exits with `STATUS` within seconds.
+#[cfg(unix)]
 #[track_caller]
 fn in_a_fork(work: impl FnOnce()) {
     let mut status = -1;
@@ -186,7 +188,11 @@ fn in_a_fork(work: impl FnOnce()) {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_forked_child_gets_errors_and_can_drop_everything() {
+    use cl::ErrorKind;
+    use cl_tests::assert_error;
+
     Child::new().run(|| {
         let queue = queue();
         let program = queue.context().build("kernel void nothing(int n) {}")?;

@@ -3,7 +3,7 @@
 use std::{fs, sync::mpsc, thread};
 
 use cl::{Context, Device, ErrorKind, Extension, Program, ProgramBuilder, Queue, Version, sys};
-use cl_tests::{Child, Driver, assert_error, queue, require, supported};
+use cl_tests::{Child, Driver, assert_error, queue, require, supported, under_wine};
 
 pub const SEVEN: &str = "kernel void answer(global int *x) { *x = 7; }";
 pub const VALUE: &str = "kernel void answer(global int *x) { *x = VALUE; }";
@@ -66,6 +66,7 @@ fn a_program_may_have_no_kernels() -> cl::Result<()> {
 
 #[test]
 fn a_kernel_may_have_no_parameters() -> cl::Result<()> {
+    require!(!under_wine(), "Wine has no linker");
     let queue = queue();
     let start = || Program::builder(queue.context());
     let both = start().source(SEVEN).source("kernel void idle(void) {}");
@@ -80,6 +81,7 @@ fn a_kernel_may_have_no_parameters() -> cl::Result<()> {
 
 #[test]
 fn a_failure_has_the_log_with_the_sources_own_lines() {
+    require!(!under_wine(), "Wine has no linker");
     let queue = queue();
     let (start, device) = (|| Program::builder(queue.context()), queue.device());
     let error = assert_fails_on_line_3(queue.context().build(BROKEN_ON_LINE_3), device);
@@ -119,6 +121,7 @@ fn the_simulator_quotes_the_line_of_an_invalid_write() {
 
 #[test]
 fn warnings_can_be_read() {
+    require!(!under_wine(), "Wine has no linker");
     require!(Driver::current() != Driver::Rusticl, "it keeps no log of a build that succeeds");
     // NVIDIA's driver has lost the warning while other threads were building.
     Child::new().run(|| {
@@ -261,6 +264,7 @@ fn the_standard_is_chosen_or_unsupported() -> cl::Result<()> {
 
 #[test]
 fn objects_and_libraries_link() -> cl::Result<()> {
+    require!(!under_wine(), "Wine has no linker");
     let queue = queue();
     let start = || Program::builder(queue.context());
     let (caller, library) =
@@ -284,6 +288,7 @@ fn objects_and_libraries_link() -> cl::Result<()> {
 
 #[test]
 fn an_unresolved_function_fails_the_link() -> cl::Result<()> {
+    require!(!under_wine(), "Wine has no linker");
     require!(Driver::current() != Driver::Oclgrind, "it only refuses the kernel, later");
     let context = queue().context().clone();
     let caller = Program::builder(&context).source(CALLER).compile()?;

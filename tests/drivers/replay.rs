@@ -6,7 +6,7 @@ use cl::{
     CommandBuffer, ErrorKind, Local, Recording, Result, UserEvent, flags::CommandQueueProperties,
     prelude::*,
 };
-use cl_tests::{Driver, assert_error, queue, require, rng, supported};
+use cl_tests::{Driver, assert_error, queue, require, rng, supported, under_wine};
 
 const SOURCE: &str = "
 kernel void mix_in(global const uint *from, global uint *to, uint by) {
@@ -40,7 +40,9 @@ impl Way {
 
     /// Whether what the extension can record has to be native.
     pub fn is_native(&self) -> bool {
-        !self.emulated && matches!(Driver::current(), Driver::Pocl7 | Driver::Intel)
+        !self.emulated
+            && !under_wine()
+            && matches!(Driver::current(), Driver::Pocl7 | Driver::Intel)
     }
 
     pub fn replay(&self, commands: &CommandBuffer) -> Result<()> {

@@ -8,7 +8,7 @@ use cl::{
     svm::CoarseSvm,
     types::{Float2, Float3, Float4, Half},
 };
-use cl_tests::{Driver, assert_error, queue, supported};
+use cl_tests::{Driver, assert_error, queue, require, supported, under_wine};
 
 fn check(queue: &Queue, kernel: &Kernel, args: impl KernelArgs) -> cl::Result<()> {
     // SAFETY: the range is empty.
@@ -116,6 +116,7 @@ fn a_name_is_checked_however_it_reaches_a_parameter() -> cl::Result<()> {
 
 #[test]
 fn linked_sources_are_checked_where_they_agree() -> cl::Result<()> {
+    require!(!under_wine(), "Wine has no linker");
     let queue = queue();
     let with = |name: &str, number: &str| {
         Program::builder(queue.context()).source(format!(

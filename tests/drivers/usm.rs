@@ -163,6 +163,7 @@ fn usm_drivers() -> Option<Vec<PathBuf>> {
 
 #[test]
 fn one_process_uses_usm_on_pocl_and_on_intel() {
+    require!(cfg!(target_os = "linux"), "it loads two of Linux's drivers");
     let both = tempfile::tempdir().unwrap();
     if !Child::is_this_process() {
         let files = usm_drivers().unwrap_or_default();

@@ -160,5 +160,7 @@ fn be_the_child(limit: Duration, body: impl FnOnce() -> cl::Result<()>) -> ! {
         panic!("the body failed: {error}");
     }
     println!("{RETURNED}");
-    process::exit(0)
+    // As a return from `main` does. On Windows, `process::exit` would run no exit handler.
+    // SAFETY: the handlers are `cl`'s, the driver's and the test's own.
+    unsafe { libc::exit(0) }
 }

@@ -97,3 +97,10 @@ impl Driver {
 fn major_version(device: &cl::Device) -> cl::Result<Option<u32>> {
     Ok(device.driver_version()?.split('.').next().and_then(|major| major.parse().ok()))
 }
+
+/// Whether Wine stands between this program and the driver. Its library has only OpenCL 1.2, and no
+/// callbacks, linker or extensions' functions. Its driver cannot open a path with a drive letter.
+#[must_use]
+pub fn under_wine() -> bool {
+    cfg!(windows) && env::var_os("WINECONFIGDIR").is_some()
+}

@@ -19,8 +19,8 @@ use std::env;
 use cl::{Device, Error, ErrorKind, Queue};
 
 pub use child::{Child, Ended, Running};
-pub use driver::Driver;
-pub use programs::{example, tool};
+pub use driver::{Driver, under_wine};
+pub use programs::{example, shared_library, tool};
 pub use random_commands::RandomCommands;
 pub use servers::Servers;
 

@@ -1,7 +1,10 @@
 //! Finds other programs, without the help of Cargo or the source tree.
 
 use std::{
-    env::{self, consts::EXE_SUFFIX},
+    env::{
+        self,
+        consts::{DLL_PREFIX, DLL_SUFFIX, EXE_SUFFIX},
+    },
     path::PathBuf,
     process::Command,
 };
@@ -29,6 +32,12 @@ fn command(program: PathBuf) -> Command {
     // It ends with this process.
     std::mem::forget(Servers::start_for(&mut command, 1));
     command
+}
+
+/// The path of a shared library that is built with the tests.
+#[must_use]
+pub fn shared_library(name: &str) -> PathBuf {
+    beside_tests(&format!("{DLL_PREFIX}{name}{DLL_SUFFIX}"))
 }
 
 pub(crate) fn beside_tests(file: &str) -> PathBuf {

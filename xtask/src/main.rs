@@ -21,7 +21,8 @@ Usage: cargo xtask COMMAND
       The suites are unit, compile_fail, drivers, faults, examples and docs. A filter, or
       --sanitize (AddressSanitizer, needs nightly), runs only drivers, faults and examples.
       --skips compares what skipped with the lists in tests/skips, rewrites them, or does neither.
-      The driver `remote`, which starts PoCL's server on the loopback address, runs only if named.
+      Two drivers run only if named: `remote` starts PoCL's server on the loopback address, and
+      `wine` builds the driver tests and examples for Windows.
 
   report [--driver NAME] [FILTER]...
       Runs the driver tests and examples on your own device, and prints a report to paste into a bug.
@@ -36,8 +37,9 @@ Usage: cargo xtask COMMAND
   update TAG [--headers-tag TAG] [--xml FILE] [--headers DIR]
       Moves the pin to another release, regenerates, and lists what changed.
 
-  install [drivers] [tools]
-      Installs the seven CPU drivers, or the other tools of CI, with apt and from conda-forge.
+  install [drivers] [tools] [wine]
+      Installs the CPU drivers, the other tools of CI, or Wine and a compiler for Windows, with apt
+      and from conda-forge.
 
   bundle FOLDER
       Writes the driver tests and examples to a folder that runs on a machine without Rust.

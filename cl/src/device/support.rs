@@ -47,7 +47,10 @@ impl Support {
         }
         if version >= Version::V3_0 || support.has(Extension::KHR_EXTENDED_VERSIONING) {
             for offer in &optional(ask_revisions())?.unwrap_or_default() {
-                support.add(&offer.name, offer.version);
+                // Wine hides the extensions whose functions it lacks, but only from the string.
+                if extensions.split_whitespace().any(|name| name == offer.name) {
+                    support.add(&offer.name, offer.version);
+                }
             }
         }
         Ok(support)

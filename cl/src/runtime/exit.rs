@@ -4,7 +4,8 @@
 //! commands that are under way. Since those may never end, it waits only for a while.
 //!
 //! In a DLL, Windows runs the handler only after it has killed all other threads, the driver's
-//! among them. Nothing can end then, so nothing is waited for.
+//! among them. Nothing can end then, so nothing is waited for. `std::process::exit` kills them in
+//! the same way there, and runs no handler of the program's.
 
 use std::{
     sync::{

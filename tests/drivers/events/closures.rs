@@ -14,7 +14,7 @@ use cl::prelude::*;
 use cl_tests::{
     Child,
     process::{eventually, threads},
-    queue, supported,
+    queue, require, supported, under_wine,
 };
 use pollster::block_on;
 
@@ -74,6 +74,7 @@ fn a_callbacks_closure_panics() -> cl::Result<()> {
 
 #[test]
 fn closures_that_block_hold_up_nothing_and_cost_a_thread_each() {
+    require!(cfg!(target_os = "linux"), "it asks Linux for the threads");
     const BLOCKING: usize = 8;
     const OTHERS: usize = 50_000;
     Child::new().run(|| {
@@ -183,6 +184,7 @@ fn a_closure_may_call_the_whole_api_and_drop_the_last_handles() -> cl::Result<()
 
 #[test]
 fn memory_reports_its_end_after_its_last_command() -> cl::Result<()> {
+    require!(!under_wine(), "Wine has no destructor callbacks");
     let (queue, (sender, ends)) = (queue(), mpsc::channel());
     let mut buffer = queue.zeros::<u32>(2)?;
     buffer.on_destroyed(move || sender.send(()).unwrap())?;

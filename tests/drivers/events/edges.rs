@@ -3,7 +3,7 @@
 use std::{cell::RefCell, process, sync::mpsc, thread, time::Duration};
 
 use cl::{Pending, Pinned, prelude::*};
-use cl_tests::{Child, Driver, queue, require};
+use cl_tests::{Child, Driver, queue, require, under_wine};
 
 use super::{SOURCE, add, add_kernel, hold, receive, thread_safe};
 
@@ -94,6 +94,7 @@ fn a_thread_panics_with_a_user_event_open() -> cl::Result<()> {
 
 #[test]
 fn an_out_of_order_queue_can_be_dropped_while_the_driver_still_has_a_hand_on_it() {
+    require!(!under_wine(), "Wine has no destructor callbacks");
     /// Keeps the driver's thread in a command that has completed.
     extern "system" fn linger(_: cl::sys::cl_event, _: i32, _: *mut std::ffi::c_void) {
         thread::sleep(Duration::from_millis(3));

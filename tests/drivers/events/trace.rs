@@ -51,6 +51,7 @@ fn each_queue_has_a_track_and_each_command_a_slice() {
 
 #[test]
 fn work_in_flight_at_an_exit_is_in_the_trace_and_no_slices_of_a_track_overlap() {
+    cl_tests::require!(cfg!(unix), "on Windows, `process::exit` runs no exit handler");
     let trace = traced(|| {
         let queue = both_kinds().pop().unwrap();
         let (kernel, len) = (add_kernel(&queue)?, if super::thread_safe() { 1 << 16 } else { 64 });
@@ -87,6 +88,9 @@ fn a_trace_that_cannot_be_written_is_reported() {
         assert_error(Queue::auto(), ErrorKind::Io, &["trace", "missing/trace.json"]);
         Ok(())
     });
+    if !cfg!(target_os = "linux") {
+        return;
+    }
     let full = Child::new().env("OPENCL_TRACE", "/dev/full").spawn(|| queue().marker()?.wait());
     let ended = full.wait().unwrap();
     assert!(ended.status.success() && ended.output.contains("trace is incomplete"), "{ended:?}");

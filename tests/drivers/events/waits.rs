@@ -1,15 +1,15 @@
 //! An event's properties and times, waits, markers and barriers.
 
-use std::{thread, time::Duration};
+use std::time::Duration;
 
 use cl::{
     ErrorCode, ErrorKind, UserEvent,
     enums::{CommandType, ExecutionStatus},
     prelude::*,
 };
-use cl_tests::{Driver, assert_error, queue, require};
+use cl_tests::{assert_error, queue};
 
-use super::{MOMENT, add, add_kernel, both_kinds, event, hold, second_queue, thread_safe};
+use super::{MOMENT, add, add_kernel, both_kinds, event, hold, second_queue};
 
 #[test]
 fn an_event_knows_its_queue_context_type_and_status() -> cl::Result<()> {
@@ -115,7 +115,14 @@ fn a_user_event_survives_a_code_that_is_no_failure() -> cl::Result<()> {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_long_wait_sleeps() -> cl::Result<()> {
+    use std::thread;
+
+    use cl_tests::{Driver, require};
+
+    use super::thread_safe;
+
     fn cpu_time() -> Duration {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: it writes one `timespec`.

@@ -147,7 +147,13 @@ fn a_pipe_carries_packets_between_queues() -> cl::Result<()> {
 fn the_blur_example_reads_the_png_that_it_writes() {
     let Some(mut blur) = example("blur") else { skip!("the example is not built") };
     let folder = tempfile::tempdir().unwrap();
-    assert!(blur.env("TMPDIR", folder.path()).output().unwrap().status.success());
+    assert!(
+        blur.envs([("TMPDIR", folder.path()), ("TMP", folder.path())])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
     let [once, twice] = ["blurred.png", "twice over.png"].map(|name| folder.path().join(name));
     let output = blur.args([&once, &twice]).output().unwrap();
     assert!(

@@ -43,6 +43,7 @@ pub fn main(mut args: &[String]) -> Result<()> {
     let mut command = Command::new(built.join(program));
     command.args(passed_on).arg("--checkout").arg(crate::root());
     let driver = drivers::one(&names)?;
+    ensure!(driver.cargo() == Cargo::Plain, "the benchmark needs a Unix system");
     let status = driver.select(&mut command)?.status()?;
     ensure!(status.success(), "the benchmark ended with {status}");
     Ok(())

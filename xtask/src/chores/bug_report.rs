@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{
-    cargo::{Cargo, LIBRARIES, Program},
+    cargo::{LIBRARIES, Program},
     drivers::{self, Driver},
     process, test,
 };
@@ -34,7 +34,7 @@ pub fn main(args: &[String]) -> Result<()> {
     }
     let driver = drivers::one(&names)?;
     let programs =
-        Cargo::Plain.build(&[&LIBRARIES[..], &["--test", "drivers", "--examples"]].concat())?;
+        driver.cargo().build(&[&LIBRARIES[..], &["--test", "drivers", "--examples"]].concat())?;
     let (examples, tests): (Vec<_>, Vec<_>) = programs.iter().partition(|p| p.is_example);
     let tests = tests.first().context("cargo built no test")?;
 

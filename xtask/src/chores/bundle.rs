@@ -26,12 +26,12 @@ pub fn main(args: &[String]) -> Result<()> {
     let (tests, examples) = (programs.path().join("deps"), programs.path().join("examples"));
     fs::create_dir_all(&tests)?;
     fs::create_dir_all(&examples)?;
-    let shim = format!("{DLL_PREFIX}cl_shim{DLL_SUFFIX}");
+    let libraries = ["cl_shim", "cl_plugin"].map(|name| format!("{DLL_PREFIX}{name}{DLL_SUFFIX}"));
     for program in Cargo::Plain.build(&build)? {
         let place = if program.is_example { &examples } else { &tests };
         copy_stripped(&program.path, &place.join(&program.name))?;
-        if program.name == "faults" {
-            copy_stripped(&program.path.with_file_name(&shim), &tests.join(&shim))?;
+        for library in libraries.iter().filter(|_| program.name == "faults") {
+            copy_stripped(&program.path.with_file_name(library), &tests.join(library))?;
         }
     }
     fs::create_dir_all(folder)?;

@@ -9,6 +9,8 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::wine;
+
 /// All but the generator. Selecting the same packages and features each time means that what they
 /// depend on is compiled once.
 pub const LIBRARIES: [&str; 4] = ["--workspace", "--exclude", "xtask", "--all-features"];
@@ -23,6 +25,8 @@ pub enum Cargo {
     Plain,
     /// With AddressSanitizer, which needs a nightly compiler.
     Sanitized,
+    /// For Windows, to run under Wine.
+    ForWine,
 }
 
 /// A program that was built.
@@ -37,18 +41,21 @@ pub struct Program {
 
 impl Cargo {
     pub fn command(self, subcommand: &str) -> Result<Command> {
-        let mut command = match self {
-            Self::Plain => Command::new(env::var_os("CARGO").unwrap_or("cargo".into())),
-            Self::Sanitized => Command::new("rustup"),
-        };
-        command.current_dir(crate::root());
+        let mut command;
         match self {
-            Self::Plain => command.arg(subcommand),
-            // Naming the target keeps the flag away from build scripts and macros.
-            Self::Sanitized => command
-                .args(["run", "nightly", "cargo", subcommand, "--target", &host()?])
-                .env("RUSTFLAGS", SANITIZE),
-        };
+            Self::Plain => {
+                command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+                command.arg(subcommand);
+            }
+            Self::Sanitized => {
+                command = Command::new("rustup");
+                // Naming the target keeps the flag away from build scripts and macros.
+                command.args(["run", "nightly", "cargo", subcommand, "--target", &host()?]);
+                command.env("RUSTFLAGS", SANITIZE);
+            }
+            Self::ForWine => command = wine::cargo(subcommand),
+        }
+        command.current_dir(crate::root());
         Ok(command)
     }
 
@@ -79,7 +86,9 @@ impl Program {
     }
 
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.path);
+        let needs_wine = !cfg!(windows) && self.path.extension().is_some_and(|end| end == "exe");
+        let mut command =
+            if needs_wine { wine::command(&self.path) } else { Command::new(&self.path) };
         command.current_dir(&self.package_folder).env("CARGO_MANIFEST_DIR", &self.package_folder);
         command
     }

@@ -12,13 +12,14 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::{install, process, remote};
+use super::{cargo::Cargo, install, process, remote, wine};
 
 /// If one of these is set, the user has chosen the drivers.
 const SELECTORS: [&str; 3] = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_LIBRARY"];
 
-/// The name of a driver that is used only if it is asked for, since it starts servers.
+// These two are used only if they are named: one starts servers, and the other has a long build.
 const REMOTE: &str = "remote";
+const WINE: &str = "wine";
 
 /// Oclgrind installs no `.icd` file.
 const OCLGRIND_LIBRARIES: [&str; 3] = [
@@ -66,9 +67,14 @@ impl Driver {
         Ok(command.envs(self.env.iter().cloned()))
     }
 
-    /// Whether many programs in a row can use it after one [`select`](Self::select).
-    pub fn is_local(&self) -> bool {
-        self.name != REMOTE
+    /// Whether the programs that Cargo builds and starts can use it, after one [`select`](Self::select).
+    pub fn runs_doctests(&self) -> bool {
+        self.name != REMOTE && self.name != WINE
+    }
+
+    /// How to build its programs.
+    pub fn cargo(&self) -> Cargo {
+        if self.name == WINE { Cargo::ForWine } else { Cargo::Plain }
     }
 
     pub fn is_oclgrind(&self) -> bool {
@@ -111,6 +117,12 @@ pub fn find(names: &[String]) -> Result<Vec<Driver>> {
         if names.iter().any(|name| name == REMOTE) {
             let driver = Driver::probe(REMOTE, remote::client_environment()?);
             drivers.push(driver.context("PoCL's remote driver reports no device")?);
+        }
+        if names.iter().any(|name| name == WINE) {
+            let mut driver = find(&[wine::HOST_DRIVER.into()])?.remove(0);
+            driver.name = WINE.into();
+            driver.env.extend(wine::environment()?);
+            drivers.push(driver);
         }
         for name in names {
             ensure!(

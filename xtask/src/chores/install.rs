@@ -25,16 +25,18 @@ const DEBIAN_DRIVERS: &[&str] = &["mesa-opencl-icd", "oclgrind"];
 const CONDA_TOOLS: &[Prefix] = &[
     ("headers", &["opencl-headers=2025.06.13"]),
     ("msrv", &["rust=1.88", "rust-std-x86_64-pc-windows-msvc=1.88"]),
-    (
-        "cross",
-        &[
-            "rust=1.93.1",
-            "rust-std-aarch64-apple-darwin=1.93.1",
-            "rust-std-aarch64-unknown-linux-gnu=1.93.1",
-        ],
-    ),
+    CROSS_COMPILER,
     ANDROID_STD,
 ];
+const CROSS_COMPILER: Prefix = (
+    "cross",
+    &[
+        "rust=1.93.1",
+        "rust-src=1.93.1",
+        "rust-std-aarch64-apple-darwin=1.93.1",
+        "rust-std-aarch64-unknown-linux-gnu=1.93.1",
+    ],
+);
 /// Taken in its build for Windows hosts, whose libraries serve any host.
 const ANDROID_STD: Prefix = ("android", &["rust-std-armv7-linux-androideabi=1.93.1"]);
 const DEBIAN_GENERATOR_TOOLS: &[&str] = &["libclang-dev"];
@@ -42,9 +44,10 @@ const DEBIAN_TEST_TOOLS: &[&str] = &[
     "clinfo",      // to compare with the example of that name
     "libclblast1", // sharing objects with another library
 ];
+const DEBIAN_WINE: &[&str] = &["wine64", "gcc-mingw-w64-x86-64-win32"];
 
 pub fn main(args: &[String]) -> Result<()> {
-    ensure!(!args.is_empty(), "say what to install: `drivers`, `tools` or both");
+    ensure!(!args.is_empty(), "say what to install: any of `drivers`, `tools` and `wine`");
     let (mut packages, mut prefixes) = (Vec::new(), Vec::new());
     for set in args {
         match set.as_str() {
@@ -56,7 +59,11 @@ pub fn main(args: &[String]) -> Result<()> {
                 packages.extend(DEBIAN_GENERATOR_TOOLS.iter().chain(DEBIAN_TEST_TOOLS));
                 prefixes.extend(CONDA_TOOLS);
             }
-            _ => bail!("cannot install `{set}`, only `drivers` and `tools`"),
+            "wine" => {
+                packages.extend(DEBIAN_WINE);
+                prefixes.extend([CROSS_COMPILER, CONDA_INTEL]);
+            }
+            _ => bail!("cannot install `{set}`, only `drivers`, `tools` and `wine`"),
         }
     }
     let needs_rusticl25 = args.iter().any(|set| set == "drivers") && lacks_rusticl25();

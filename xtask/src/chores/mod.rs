@@ -14,3 +14,4 @@ mod report;
 pub mod run;
 mod skip_lists;
 pub mod test;
+mod wine;

@@ -1,13 +1,10 @@
 //! `cargo xtask run`: runs an example, on a machine that may have no driver yet.
 
-use std::process::{self, Command};
+use std::process;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{
-    cargo::{self, Cargo},
-    drivers,
-};
+use super::{cargo, drivers};
 
 pub fn main(mut args: &[String]) -> Result<()> {
     let mut build = vec!["--package", "cl", "--all-features"];
@@ -32,7 +29,8 @@ pub fn main(mut args: &[String]) -> Result<()> {
 
     let driver = drivers::one(&names)?;
     build.extend(["--example", example]);
-    let program = Cargo::Plain.build(&build)?.pop().context("cargo built no example")?;
-    let status = driver.select(&mut Command::new(program.path))?.args(example_args).status()?;
+    let program = driver.cargo().build(&build)?.pop().context("cargo built no example")?;
+    let status =
+        driver.select(&mut program.command())?.current_dir(".").args(example_args).status()?;
     process::exit(status.code().with_context(|| format!("{example} ended with {status}"))?)
 }

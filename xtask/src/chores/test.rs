@@ -40,13 +40,13 @@ pub fn main(args: &[String]) -> Result<()> {
     let options = Options::parse(args)?;
     let needs_driver = SUITES[2..].iter().any(|suite| options.has(suite));
     let drivers = if needs_driver { drivers::find(&options.drivers)? } else { Vec::new() };
-    let (examples, tests): (Vec<_>, Vec<_>) =
-        options.build()?.into_iter().partition(|program| program.is_example);
-    let (on_drivers, driverless): (Vec<_>, Vec<_>) =
-        tests.iter().partition(|test| ON_DRIVERS.contains(&test.name.as_str()));
+    let needs_native_build = SUITES[..2].iter().any(|suite| options.has(suite))
+        || drivers.iter().any(|driver| driver.cargo() == Cargo::Plain);
+    let native = if needs_native_build { options.build(options.cargo)? } else { Vec::new() };
+    let is_on_drivers = |test: &&Program| ON_DRIVERS.contains(&test.name.as_str());
 
     let mut report = Report::new(!options.filters.is_empty() || !options.test_args.is_empty());
-    for test in driverless {
+    for test in native.iter().filter(|test| !test.is_example && !is_on_drivers(test)) {
         let suite = if test.name == "compile_fail" { "compile_fail" } else { "unit" };
         if options.has(suite) {
             let result = run_tests(test, None, &options, &mut report);
@@ -54,11 +54,15 @@ pub fn main(args: &[String]) -> Result<()> {
         }
     }
     for driver in &drivers {
-        for test in on_drivers.iter().filter(|test| options.has(&test.name)) {
+        let programs = match driver.cargo() {
+            Cargo::ForWine => &options.build(Cargo::ForWine)?,
+            _ => &native,
+        };
+        for test in programs.iter().filter(is_on_drivers).filter(|test| options.has(&test.name)) {
             let result = run_tests(test, Some(driver), &options, &mut report);
             report.check(&driver.name, &test.name, result);
         }
-        for example in examples.iter().filter(|_| options.has("examples")) {
+        for example in programs.iter().filter(|it| it.is_example && options.has("examples")) {
             let name = &example.name;
             println!("=== example {name}: {}", driver.name);
             report.started(&driver.name, "examples", 1);
@@ -70,7 +74,9 @@ pub fn main(args: &[String]) -> Result<()> {
             report.check(&driver.name, "examples", result.map(drop).context(name.clone()));
         }
     }
-    if let Some(driver) = drivers.iter().find(|driver| driver.is_local() && options.has("docs")) {
+    if let Some(driver) =
+        drivers.iter().find(|driver| driver.runs_doctests() && options.has("docs"))
+    {
         let args = [&options.filters[..], &options.test_args].concat();
         let result = doctests::run(driver, &args, options.limit, &mut report);
         report.check(&driver.name, "docs", result);
@@ -125,12 +131,14 @@ impl Options {
     }
 
     /// Builds no more than the chosen suites need, since linking is slow.
-    fn build(&self) -> Result<Vec<Program>> {
+    fn build(&self, cargo: Cargo) -> Result<Vec<Program>> {
+        // The shim is for Unix, and the other suites need no driver.
+        let has = |suite: &str| self.has(suite) && (cargo != Cargo::ForWine || suite == "drivers");
         let mut targets = Vec::new();
-        for test in SUITES[1..4].iter().filter(|suite| self.has(suite)) {
+        for test in SUITES[1..4].iter().filter(|suite| has(suite)) {
             targets.extend(["--test", test]);
         }
-        if self.has("unit") {
+        if has("unit") {
             targets.push("--tests");
         }
         // Some driver tests run an example, and are named after it.
@@ -142,10 +150,10 @@ impl Options {
         }
         let mut programs = Vec::new();
         if !targets.is_empty() {
-            programs = self.cargo.build(&[&LIBRARIES[..], &targets].concat())?;
+            programs = cargo.build(&[&LIBRARIES[..], &targets].concat())?;
         }
-        if self.has("unit") {
-            programs.extend(self.cargo.build(&["--package", "xtask", "--tests"])?);
+        if has("unit") {
+            programs.extend(cargo.build(&["--package", "xtask", "--tests"])?);
         }
         Ok(programs)
     }
@@ -178,7 +186,10 @@ fn run_tests(
     };
     let list = process::output_within(command()?.arg("--list"), options.limit)?;
     ensure!(list.status.success(), "{}", String::from_utf8_lossy(&list.stderr).trim());
-    let count = String::from_utf8_lossy(&list.stdout).matches(": test\n").count();
+    let count = String::from_utf8_lossy(&list.stdout)
+        .lines()
+        .filter(|line| line.ends_with(": test"))
+        .count();
     if count == 0 {
         return Ok(());
     }

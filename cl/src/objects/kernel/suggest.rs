@@ -60,8 +60,11 @@ impl Kernel {
         // SAFETY: the device offers the call, every argument is set, and each array has room for
         // `count` numbers.
         unsafe {
-            if support.meets(&driver::GET_KERNEL_SUGGESTED_LOCAL_WORK_SIZE_KHR) {
-                let functions = support.functions();
+            // Wine lists the extension, and lacks its function.
+            let functions = support.functions();
+            if support.meets(&driver::GET_KERNEL_SUGGESTED_LOCAL_WORK_SIZE_KHR)
+                && functions.clGetKernelSuggestedLocalWorkSizeKHR.is_some()
+            {
                 driver::get_kernel_suggested_local_work_size_khr(
                     functions, queue, kernel, count, offset, global, reply,
                 )?;
