@@ -1,39 +1,13 @@
 //! What a device can give one kernel: local memory, constant memory and sub-groups.
 
-use super::{Arg, Kernel, arg::Value, work_size::GroupRules};
+use super::{Arg, Kernel, arg::Value, work_size::KernelLimits};
 use crate::{
     base::{
         Error, ErrorCode, ErrorKind, NdRange, Result, Version, bail,
         enums::KernelArgAddressQualifier as AddressSpace, saturating_product, sys,
     },
     device::Device,
-    driver,
-    objects::Program,
-    runtime::Owned,
 };
-
-/// A kernel's limits on one device.
-pub(super) struct KernelLimits {
-    device: Device,
-    /// The size of the kernel's own `local` variables.
-    own_local_bytes: u64,
-    pub(super) groups: GroupRules,
-}
-
-impl KernelLimits {
-    pub(super) fn read(
-        kernel: &Owned<sys::_cl_kernel>,
-        program: &Program,
-        device: &Device,
-    ) -> Result<Self> {
-        let query = sys::CL_KERNEL_LOCAL_MEM_SIZE;
-        // SAFETY: both handles are valid, and the reply is a number.
-        let own_local_bytes =
-            unsafe { driver::get_kernel_work_group_info(kernel.raw(), device.raw(), query) }?;
-        let groups = GroupRules::read(kernel, program, device)?;
-        Ok(Self { device: device.clone(), own_local_bytes, groups })
-    }
-}
 
 impl Kernel {
     /// Checks that `device` can run this kernel over `range`, with `local_bytes` of local memory
@@ -49,7 +23,7 @@ impl Kernel {
         if limits.own_local_bytes.saturating_add(local_bytes as u64) > device.limits().local_mem {
             return Err(self.too_much_local_memory(limits, local_bytes));
         }
-        let checked = limits.groups.complete_and_check(range, &self.program, device);
+        let checked = limits.complete_and_check(range, &self.program);
         checked.map_err(|why| self.cannot_run(ErrorKind::WorkSize, why))
     }
 
@@ -64,7 +38,7 @@ impl Kernel {
         error: Error,
     ) -> Error {
         let about_groups = || {
-            let why = self.limits(device).ok()?.groups.explain_refusal(range)?;
+            let why = self.limits(device).ok()?.explain_refusal(range)?;
             Some((ErrorKind::WorkSize, why))
         };
         let about_constants =

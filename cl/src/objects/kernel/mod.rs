@@ -42,9 +42,9 @@ pub use self::{
 };
 use self::{
     binding::ArgCache,
-    limits::KernelLimits,
     signature::{Parameter, Signature},
     variants::Variants,
+    work_size::KernelLimits,
 };
 use crate::{
     base::{Error, ErrorCode, ErrorKind, Mutex, Result, rank, sys, try_map},

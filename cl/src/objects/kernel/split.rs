@@ -47,7 +47,7 @@ impl Kernel {
         }
         let cutter = Cutter {
             is_cpu: device.features().kind.contains(DeviceType::CPU),
-            largest_group: self.limits(device).ok()?.groups.largest_safe(),
+            largest_group: self.limits(device).ok()?.largest_safe(),
             longest_sides: device.limits().max_work_items,
             whole_items: range.work_items(),
         };

@@ -38,7 +38,7 @@ impl Kernel {
         }
         Ok(match range.local_size() {
             Some(_) => range,
-            None => self.limits(device)?.groups.with_own_local_size(range, device),
+            None => self.limits(device)?.with_own_local_size(range),
         })
     }
 

@@ -22,7 +22,10 @@ const SHORTEST_EFFICIENT_ROW: usize = 8;
 type Checked = Result<(), String>;
 
 /// The work-groups that one kernel can run in, on one device.
-pub(super) struct GroupRules {
+pub(super) struct KernelLimits {
+    pub(super) device: Device,
+    /// The size of the kernel's own `local` variables.
+    pub(super) own_local_bytes: u64,
     /// From `reqd_work_group_size`.
     required: Option<[usize; 3]>,
     /// The largest group, as the driver reports it for this kernel.
@@ -36,7 +39,7 @@ pub(super) struct GroupRules {
     compute_units: usize,
 }
 
-impl GroupRules {
+impl KernelLimits {
     pub(super) fn read(
         kernel: &Owned<sys::_cl_kernel>,
         program: &Program,
@@ -44,9 +47,10 @@ impl GroupRules {
     ) -> Result<Self> {
         let (kernel, id) = (kernel.raw(), device.raw());
         // SAFETY: both handles are valid, and the replies are numbers.
-        let (largest, required): (usize, [usize; 3]) = unsafe {
+        let (own_local_bytes, largest, required): (u64, usize, [usize; 3]) = unsafe {
             use driver::get_kernel_work_group_info as ask;
             (
+                ask(kernel, id, sys::CL_KERNEL_LOCAL_MEM_SIZE)?,
                 ask(kernel, id, sys::CL_KERNEL_WORK_GROUP_SIZE)?,
                 ask(kernel, id, sys::CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?,
             )
@@ -73,6 +77,8 @@ impl GroupRules {
             usize::MAX
         };
         Ok(Self {
+            device: device.clone(),
+            own_local_bytes,
             required,
             largest,
             may_be_uneven: device.features().non_uniform_groups
@@ -90,41 +96,31 @@ impl GroupRules {
 
     /// Checks `range`, and gives it a local size if that cannot be left to the driver.
     #[inline]
-    pub(super) fn complete_and_check(
-        &self,
-        range: &mut NdRange,
-        program: &Program,
-        device: &Device,
-    ) -> Checked {
+    pub(super) fn complete_and_check(&self, range: &mut NdRange, program: &Program) -> Checked {
         let is_usual = range.local_size().is_none()
             && range.global_offset().is_none()
             && range.work_items() < self.unchecked_below;
-        if is_usual { Ok(()) } else { self.complete_and_check_fully(range, program, device) }
+        if is_usual { Ok(()) } else { self.complete_and_check_fully(range, program) }
     }
 
     #[inline(never)]
-    fn complete_and_check_fully(
-        &self,
-        range: &mut NdRange,
-        program: &Program,
-        device: &Device,
-    ) -> Checked {
+    fn complete_and_check_fully(&self, range: &mut NdRange, program: &Program) -> Checked {
         check_dimensions(range)?;
         if range.local_size().is_none() && range.work_items() >= self.driver_chooses_below {
-            *range = self.with_own_local_size(*range, device);
+            *range = self.with_own_local_size(*range);
         }
         if let Some(local) = range.local_size() {
-            let checked = self.check_local_size(local, range.global_size(), device);
+            let checked = self.check_local_size(local, range.global_size());
             checked.map_err(|why| about_local_size(local, range, &why))?;
         }
         if range.global_offset().is_some() || range.work_items() > ALWAYS_COUNTABLE {
-            check_large_range(range, program, device)?;
+            check_large_range(range, program, &self.device)?;
         }
         Ok(())
     }
 
     /// `range` with the required local size, or else with a large one that divides its global size.
-    pub(super) fn with_own_local_size(&self, range: NdRange, device: &Device) -> NdRange {
+    pub(super) fn with_own_local_size(&self, range: NdRange) -> NdRange {
         let global = range.global_size();
         let local = self.required.unwrap_or_else(|| {
             let fair_share = range.work_items() / self.compute_units;
@@ -132,7 +128,7 @@ impl GroupRules {
             room = room.min(self.largest);
             let mut local = [1; 3];
             for (axis, size) in global.iter().enumerate() {
-                let most = room.min(device.limits().max_work_items[axis]);
+                let most = room.min(self.device.limits().max_work_items[axis]);
                 local[axis] = (1..=most).rfind(|&side| size.is_multiple_of(side)).unwrap_or(1);
                 // Rows too short for a CPU's vectors take up to twice as long as a single column.
                 if axis == 0 && global.len() > 1 && local[0] < SHORTEST_EFFICIENT_ROW {
@@ -145,8 +141,8 @@ impl GroupRules {
         range.with_local(&local[..global.len()])
     }
 
-    fn check_local_size(&self, local: &[usize], global: &[usize], device: &Device) -> Checked {
-        let limits = device.limits();
+    fn check_local_size(&self, local: &[usize], global: &[usize]) -> Checked {
+        let (device, limits) = (&self.device, self.device.limits());
         if let Some(required) = self.required
             && required != [0, 1, 2].map(|axis| local.get(axis).copied().unwrap_or(1))
         {
