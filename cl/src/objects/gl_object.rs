@@ -24,8 +24,8 @@ impl MemObject {
     #[doc(alias = "clGetGLObjectInfo")]
     #[inline]
     pub fn gl_object(&self) -> Result<GlObject> {
-        self.support().require(&GL_SHARING)?;
-        let (functions, mut kind, mut name) = (self.support().functions(), 0, 0);
+        self.context().support().require(&GL_SHARING)?;
+        let (functions, mut kind, mut name) = (self.context().support().functions(), 0, 0);
         // SAFETY: the object is valid, and the call was checked for.
         unsafe { driver::get_gl_object_info(functions, self.raw(), &raw mut kind, &raw mut name) }?;
         Ok(GlObject { kind: GlObjectType::from_raw(kind), name })

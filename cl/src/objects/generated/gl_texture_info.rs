@@ -108,11 +108,15 @@ impl MemObject {
         name: sys::cl_gl_texture_info,
     ) -> Result<R> {
         if let Some(needs) = needs {
-            self.support().require(needs)?;
+            self.context().support().require(needs)?;
         }
         // SAFETY: the objects are alive, the driver has the query, and its type is `R`.
         unsafe {
-            driver::get_gl_texture_info(self.support().functions(), self.raw(), name)
+            driver::get_gl_texture_info(
+                self.context().support().functions(),
+                self.raw(),
+                name,
+            )
         }
     }
 }

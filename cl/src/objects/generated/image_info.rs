@@ -206,7 +206,7 @@ impl<P> Image<P> {
         name: sys::cl_image_info,
     ) -> Result<R> {
         if let Some(needs) = needs {
-            self.support().require(needs)?;
+            self.context().support().require(needs)?;
         }
         // SAFETY: the objects are alive, the driver has the query, and its type is `R`.
         unsafe { driver::get_image_info(self.raw(), name) }

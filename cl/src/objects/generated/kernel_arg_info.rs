@@ -36,7 +36,7 @@ impl Kernel {
         name: sys::cl_kernel_arg_info,
     ) -> Result<R> {
         if let Some(needs) = needs {
-            self.support().require(needs)?;
+            self.context().support().require(needs)?;
         }
         // SAFETY: the objects are alive, the driver has the query, and its type is `R`.
         unsafe { driver::get_kernel_arg_info(self.raw(), index, name) }

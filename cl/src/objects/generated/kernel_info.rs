@@ -72,7 +72,7 @@ impl Kernel {
         name: sys::cl_kernel_info,
     ) -> Result<R> {
         if let Some(needs) = needs {
-            self.support().require(needs)?;
+            self.context().support().require(needs)?;
         }
         // SAFETY: the objects are alive, the driver has the query, and its type is `R`.
         unsafe { driver::get_kernel_info(self.raw(), name) }

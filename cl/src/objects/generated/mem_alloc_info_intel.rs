@@ -168,12 +168,12 @@ impl UsmPointer<'_> {
         name: sys::cl_mem_info_intel,
     ) -> Result<R> {
         if let Some(needs) = needs {
-            self.support().require(needs)?;
+            self.context().support().require(needs)?;
         }
         // SAFETY: the objects are alive, the driver has the query, and its type is `R`.
         unsafe {
             driver::get_mem_alloc_info_intel(
-                self.support().functions(),
+                self.context().support().functions(),
                 self.context().raw(),
                 self.raw(),
                 name,

@@ -323,7 +323,7 @@ impl MemObject {
         name: sys::cl_mem_info,
     ) -> Result<R> {
         if let Some(needs) = needs {
-            self.support().require(needs)?;
+            self.context().support().require(needs)?;
         }
         // SAFETY: the objects are alive, the driver has the query, and its type is `R`.
         unsafe { driver::get_mem_object_info(self.raw(), name) }

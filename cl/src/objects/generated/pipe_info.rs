@@ -106,7 +106,7 @@ impl<T> Pipe<T> {
         name: sys::cl_pipe_info,
     ) -> Result<R> {
         if let Some(needs) = needs {
-            self.support().require(needs)?;
+            self.context().support().require(needs)?;
         }
         // SAFETY: the objects are alive, the driver has the query, and its type is `R`.
         unsafe { driver::get_pipe_info(self.raw(), name) }

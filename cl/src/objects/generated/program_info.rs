@@ -183,7 +183,7 @@ impl Program {
         name: sys::cl_program_info,
     ) -> Result<R> {
         if let Some(needs) = needs {
-            self.support().require(needs)?;
+            self.context().support().require(needs)?;
         }
         // SAFETY: the objects are alive, the driver has the query, and its type is `R`.
         unsafe { driver::get_program_info(self.raw(), name) }

@@ -93,7 +93,7 @@ impl Sampler {
         name: sys::cl_sampler_info,
     ) -> Result<R> {
         if let Some(needs) = needs {
-            self.support().require(needs)?;
+            self.context().support().require(needs)?;
         }
         // SAFETY: the objects are alive, the driver has the query, and its type is `R`.
         unsafe { driver::get_sampler_info(self.raw(), name) }

@@ -8,7 +8,7 @@ use crate::{
         enums::{AddressingMode, FilterMode},
         sys,
     },
-    device::{Quirk, Support},
+    device::Quirk,
     driver::{self, eq_by_handle, library, take_over},
     objects::{Context, Opaque},
     runtime::Owned,
@@ -138,10 +138,6 @@ impl Sampler {
 
     pub(crate) fn raw(&self) -> sys::cl_sampler {
         self.0.raw()
-    }
-
-    pub(crate) fn support(&self) -> &Support {
-        self.context().support()
     }
 }
 

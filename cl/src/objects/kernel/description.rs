@@ -16,7 +16,8 @@ impl Kernel {
     /// The attributes in the kernel's declaration, such as `reqd_work_group_size(8,1,1)`.
     #[doc(alias = "CL_KERNEL_ATTRIBUTES")]
     pub fn attributes(&self) -> Result<String> {
-        self.support().require(&Requirement::version("CL_KERNEL_ATTRIBUTES", Version::V1_2))?;
+        let needs = Requirement::version("CL_KERNEL_ATTRIBUTES", Version::V1_2);
+        self.context().support().require(&needs)?;
         match self.program().saved_attributes(self.name()) {
             Some(saved) => Ok(saved.into()),
             None => Ok(info::text(&self.info_bytes(sys::CL_KERNEL_ATTRIBUTES)?)),
@@ -61,7 +62,7 @@ impl Kernel {
     #[inline]
     fn parameter(&self, index: u32) -> Result<&ParameterInfo> {
         const QUERY: Requirement = driver::GET_KERNEL_ARG_INFO;
-        self.support().require(&QUERY.named("describing parameters"))?;
+        self.context().support().require(&QUERY.named("describing parameters"))?;
         let signature = &self.metadata().signature;
         if !signature.is_described {
             return Err(Error::driver(QUERY.what, sys::CL_KERNEL_ARG_INFO_NOT_AVAILABLE));

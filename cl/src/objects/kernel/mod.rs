@@ -48,7 +48,6 @@ use self::{
 };
 use crate::{
     base::{Error, ErrorCode, ErrorKind, Mutex, Result, rank, sys, try_map},
-    device::Support,
     driver::{self, eq_by_handle, info, take_over},
     objects::{Context, Program},
     runtime::Owned,
@@ -214,11 +213,6 @@ impl Kernel {
     #[inline]
     pub(crate) fn raw(&self) -> sys::cl_kernel {
         self.object.handle.raw()
-    }
-
-    #[inline]
-    pub(crate) fn support(&self) -> &Support {
-        self.context().support()
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     base::{Result, debug_as, enums::MemObjectType, flags::MemFlags, reply::handle_reply, sys},
-    device::{Quirk, Support},
+    device::Quirk,
     driver::{self, library},
     objects::Context,
     runtime::{Allocation, Owned, on_memory_destroyed, requested_size, threads},
@@ -111,11 +111,6 @@ impl MemObject {
     #[inline]
     pub(crate) fn raw(&self) -> sys::cl_mem {
         self.allocation.object()
-    }
-
-    #[inline]
-    pub(crate) fn support(&self) -> &Support {
-        self.context().support()
     }
 }
 

@@ -29,7 +29,7 @@ use reading::Reading;
 
 use crate::{
     base::{BuildLog, Result, bail, debug_as, sys, try_map},
-    device::{Device, Support},
+    device::Device,
     driver::{eq_by_handle, info, take_over},
     objects::{Context, Kernel, KernelCache, ParameterInfo},
 };
@@ -193,11 +193,6 @@ impl Program {
     #[inline]
     pub(crate) fn raw(&self) -> sys::cl_program {
         self.inner.object.raw()
-    }
-
-    #[inline]
-    pub(crate) fn support(&self) -> &Support {
-        self.context().support()
     }
 
     /// The parameters that the binary cache saved, since a driver may report none for a binary.

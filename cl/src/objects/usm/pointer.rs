@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use crate::{device::Support, driver::Raw, objects::Context};
+use crate::{driver::Raw, objects::Context};
 
 /// Any pointer, to ask a context which USM allocation it lies in. It is never followed.
 ///
@@ -39,9 +39,5 @@ impl<'a> UsmPointer<'a> {
 
     pub(crate) fn raw(&self) -> *const c_void {
         self.pointer.get()
-    }
-
-    pub(crate) fn support(&self) -> &Support {
-        self.context.support()
     }
 }

@@ -90,7 +90,7 @@ impl Resolver<'_> {
             support: row
                 .support
                 .clone()
-                .map_or_else(|| parse_quote!(self.support()), |support| support.0),
+                .map_or_else(|| parse_quote!(self.context().support()), |support| support.0),
             requirement: self.requirement(origin.clone()),
             origin,
             fallback,
