@@ -11,8 +11,7 @@ use crate::{
     device::Quirk,
     driver::{self, Enqueue, Raw},
     runtime::{
-        Address, CallKind, CallRequest, DriverCall, EventState, Label, QueueState, Submission,
-        threads::HostBox,
+        Address, CallKind, DriverCall, EventState, Label, QueueState, Submission, threads::HostBox,
     },
 };
 
@@ -70,13 +69,7 @@ fn enqueue(
     waits: &[Arc<EventState>],
     call: DriverCall<'_>,
 ) -> Result<Arc<EventState>> {
-    let request = CallRequest {
-        kind: CallKind::Work,
-        waits,
-        wants_event: true,
-        label: Some(Label::UNTRACED),
-    };
-    Ok(queue.enqueue(request, call)?.expect("`enqueue` gives an event that is wanted"))
+    queue.enqueue_for_event(CallKind::Work, Some(Label::UNTRACED), waits, call)
 }
 
 /// Enqueues the map of the device's side.

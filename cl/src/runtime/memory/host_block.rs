@@ -67,7 +67,7 @@ impl HostBlock {
                 context,
             )
         };
-        let event = queue.enqueue_unlabelled(CallKind::Work, &[], &mut |at| {
+        let event = queue.enqueue_for_event(CallKind::Work, None, &[], &mut |at| {
             let flags = sys::CL_MAP_READ | sys::CL_MAP_WRITE;
             // SAFETY: the map is of the whole buffer.
             let pointer =

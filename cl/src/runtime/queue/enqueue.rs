@@ -122,15 +122,15 @@ impl QueueState {
         ))
     }
 
-    /// Makes a call of our own, which no trace shows, and returns its event.
-    pub(crate) fn enqueue_unlabelled(
+    /// [`enqueue`](Self::enqueue), for a call whose event is wanted.
+    pub(crate) fn enqueue_for_event(
         self: &Arc<Self>,
         kind: CallKind,
+        label: Option<Label<'_>>,
         waits: &[Arc<EventState>],
         call: DriverCall<'_>,
     ) -> Result<Arc<EventState>> {
-        let event =
-            self.enqueue(CallRequest { kind, waits, wants_event: true, label: None }, call)?;
+        let event = self.enqueue(CallRequest { kind, waits, wants_event: true, label }, call)?;
         Ok(event.expect("`enqueue` gives an event that is wanted"))
     }
 
@@ -167,7 +167,7 @@ impl QueueState {
     /// An event for the end of `waits`, or with none, of everything enqueued so far.
     pub(crate) fn marker(self: &Arc<Self>, waits: &[Arc<EventState>]) -> Result<Arc<EventState>> {
         // SAFETY: `enqueue` passes a valid queue and wait list.
-        self.enqueue_unlabelled(CallKind::Marker, waits, &mut |at| unsafe {
+        self.enqueue_for_event(CallKind::Marker, None, waits, &mut |at| unsafe {
             driver::enqueue_marker_with_wait_list(at)
         })
     }

@@ -45,7 +45,7 @@ impl QueueState {
         unsafe {
             let create = || driver::create_buffer(context.raw(), 0, 1, ptr::null_mut());
             let byte = Owned::adopt(retry_after_freeing(create)?, context);
-            self.enqueue_unlabelled(CallKind::Work, events, &mut |at| {
+            self.enqueue_for_event(CallKind::Work, None, events, &mut |at| {
                 driver::enqueue_fill_buffer(at, byte.raw(), &[0], 0, 1)
             })
         }
