@@ -116,22 +116,12 @@ impl fmt::Display for Builtin {
 
 /// The built-in type that a Rust type stands for. Structs and arrays stand for none.
 pub(crate) fn builtin_of(id: TypeId) -> Option<Builtin> {
-    let others = [
-        (TypeId::of::<isize>(), Builtin { scalar: Scalar::ISIZE, lanes: 1 }),
-        (TypeId::of::<usize>(), Builtin { scalar: Scalar::USIZE, lanes: 1 }),
-        #[cfg(feature = "half")]
-        (TypeId::of::<half::f16>(), Builtin { scalar: Scalar::Half, lanes: 1 }),
-        #[cfg(feature = "num-complex")]
-        (TypeId::of::<num_complex::Complex32>(), Builtin { scalar: Scalar::Float, lanes: 2 }),
-        #[cfg(feature = "num-complex")]
-        (TypeId::of::<num_complex::Complex64>(), Builtin { scalar: Scalar::Double, lanes: 2 }),
-    ];
     for (scalar, ids) in &vector::type_ids() {
         if let Some(width) = ids.iter().position(|known| *known == id) {
             return Some(Builtin { scalar: *scalar, lanes: vector::WIDTHS[width] });
         }
     }
-    others.iter().find(|(known, _)| *known == id).map(|&(_, builtin)| builtin)
+    Builtin::parse(super::name_of_alias(id)?)
 }
 
 #[cfg(test)]

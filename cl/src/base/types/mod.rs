@@ -17,6 +17,8 @@ mod half;
 pub(crate) mod shared;
 mod vector;
 
+use std::any::TypeId;
+
 use bytemuck::Pod;
 
 pub(crate) use self::builtin::{Builtin, Scalar, builtin_of};
@@ -44,16 +46,24 @@ pub trait ClType: Pod {
     const FIELDS: &'static [shared::Field] = &[];
 }
 
-macro_rules! names {
-    ($($(#[$only:meta])? $type:ty: $name:expr,)*) => {$(
-        $(#[$only])?
-        impl ClType for $type {
-            const NAME: &'static str = $name;
+/// Names the types of other crates, and Rust's own, that stand for a scalar or a vector.
+macro_rules! aliases {
+    ($($(#[$only:meta])? $type:ty: $name:expr,)*) => {
+        $(
+            $(#[$only])?
+            impl ClType for $type {
+                const NAME: &'static str = $name;
+            }
+        )*
+
+        fn name_of_alias(id: TypeId) -> Option<&'static str> {
+            let aliases = [$($(#[$only])? (TypeId::of::<$type>(), $name)),*];
+            aliases.iter().find(|(known, _)| *known == id).map(|&(_, name)| name)
         }
-    )*};
+    };
 }
 
-names! {
+aliases! {
     isize: Scalar::ISIZE.name(),
     usize: Scalar::USIZE.name(),
     #[cfg(feature = "half")] ::half::f16: Half::NAME,
