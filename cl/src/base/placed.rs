@@ -1,6 +1,6 @@
 //! Where a box of bytes lies in flat memory.
 
-/// A box that is inside its memory and not empty. Everything counts bytes.
+/// A box that is inside its memory. Only a mapped image's can be empty. Everything counts bytes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Placed {
     pub(crate) offset: usize,
@@ -33,19 +33,21 @@ impl Placed {
 
     /// Where each row starts.
     #[inline]
-    pub(crate) fn rows(self) -> impl Iterator<Item = usize> {
+    pub(crate) fn rows(self) -> impl ExactSizeIterator<Item = usize> + DoubleEndedIterator {
         (0..self.region[1] * self.region[2]).map(move |index| self.row(index))
     }
 
-    /// A box within this one. A pitch that it never steps over shrinks, since drivers check it all
-    /// the same.
+    /// A box within this one.
     pub(crate) fn part(self, [x, y, z]: [usize; 3], region: [usize; 3]) -> Self {
-        let row_pitch = if region[1] > 1 || region[2] > 1 { self.row_pitch } else { region[0] };
-        Self {
-            offset: self.offset + x + y * self.row_pitch + z * self.slice_pitch,
-            region,
-            row_pitch,
-            slice_pitch: if region[2] > 1 { self.slice_pitch } else { row_pitch * region[1] },
-        }
+        let offset = self.offset + x + y * self.row_pitch + z * self.slice_pitch;
+        Self { offset, region, ..self }.with_small_pitches()
+    }
+
+    /// Shrinks the pitch of a box with one row or one slice. It has no effect, yet drivers check it.
+    pub(crate) fn with_small_pitches(self) -> Self {
+        let [width, rows, slices] = self.region;
+        let row_pitch = if rows > 1 || slices > 1 { self.row_pitch } else { width };
+        let slice_pitch = if slices > 1 { self.slice_pitch } else { row_pitch * rows };
+        Self { row_pitch, slice_pitch, ..self }
     }
 }

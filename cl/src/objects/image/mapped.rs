@@ -1,12 +1,12 @@
 //! The guards of mapped images.
 
-use std::{fmt, ops::Deref, slice};
+use std::{fmt, ops::Deref, ptr};
 
 use bytemuck::Pod;
 
 use super::Region;
 use crate::{
-    base::{Result, bail},
+    base::{Placed, Result, bail},
     driver::Raw,
     objects::Mapped,
     runtime::Mapping,
@@ -18,10 +18,8 @@ use crate::{
 /// The driver may leave gaps between rows, so they are no one slice.
 pub struct MappedImage<'a, T> {
     start: Raw<u8>,
-    /// Elements in a row, rows, and slices.
-    size: [usize; 3],
-    /// In bytes, along the second and third axis.
-    strides: [usize; 2],
+    /// Where the rows are, from `start`.
+    rows: Placed,
     pub(crate) guard: Mapped<'a, T>,
 }
 
@@ -49,7 +47,7 @@ impl<T: Pod> MappedImage<'_, T> {
         // SAFETY: it covers no elements, and only ends the map.
         let guard = unsafe { Mapped::new(mapping, 0) }?;
         if region.is_empty() {
-            return Ok(Self { start: Raw(start), size: [0; 3], strides: [0; 2], guard });
+            return Ok(Self { start: Raw(start), rows: Placed::packed([0; 3]), guard });
         }
         let row_bytes = width * region.description().pixel_size()?;
         let down =
@@ -70,24 +68,23 @@ impl<T: Pod> MappedImage<'_, T> {
                  overlap or are misaligned; read and write the image instead"
             );
         }
-        let size = [row_bytes / size_of::<T>(), rows, slices];
-        let start = start.wrapping_add(pitches.skipped_rows * strides[0]);
-        Ok(Self { start: Raw(start), size, strides, guard })
+        let ([row_pitch, slice_pitch], region) = (strides, [row_bytes, rows, slices]);
+        let rows =
+            Placed { offset: pitches.skipped_rows * row_pitch, region, row_pitch, slice_pitch };
+        Ok(Self { start: Raw(start), rows, guard })
     }
 
     /// Every row, from the top of the first slice or layer to the bottom of the last.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = &[T]> + DoubleEndedIterator {
-        (0..self.size[1] * self.size[2]).map(|index| {
-            // SAFETY: the map has run, and its mark refuses writes.
-            unsafe { slice::from_raw_parts(self.row_start(index), self.size[0]) }
-        })
+        // SAFETY: the map has run, and its mark refuses writes.
+        self.rows.rows().map(|offset| unsafe { &*self.row_at(offset) })
     }
 
     /// The row at `y` in slice `z`, counted from the region's corner.
     #[must_use]
     pub fn row(&self, y: usize, z: usize) -> Option<&[T]> {
         // SAFETY: as in `rows`.
-        Some(unsafe { slice::from_raw_parts(self.row_start(self.index(y, z)?), self.size[0]) })
+        self.offset_of(y, z).map(|offset| unsafe { &*self.row_at(offset) })
     }
 
     /// Unmaps, as dropping does, but reports an error.
@@ -95,13 +92,14 @@ impl<T: Pod> MappedImage<'_, T> {
         self.guard.unmap()
     }
 
-    fn index(&self, y: usize, z: usize) -> Option<usize> {
-        (y < self.size[1] && z < self.size[2]).then(|| z * self.size[1] + y)
+    fn offset_of(&self, y: usize, z: usize) -> Option<usize> {
+        let [_, rows, slices] = self.rows.region;
+        (y < rows && z < slices).then(|| self.rows.row(z * rows + y))
     }
 
-    fn row_start(&self, index: usize) -> *mut T {
-        let (y, z) = (index % self.size[1], index / self.size[1]);
-        self.start.0.wrapping_add(y * self.strides[0] + z * self.strides[1]).cast()
+    fn row_at(&self, offset: usize) -> *mut [T] {
+        let len = self.rows.region[0] / size_of::<T>();
+        ptr::slice_from_raw_parts_mut(self.start.0.wrapping_add(offset).cast(), len)
     }
 }
 
@@ -114,18 +112,15 @@ impl<'a, T: Pod> MappedImageMut<'a, T> {
 
     /// Every row, in the order of [`rows`](MappedImage::rows).
     pub fn rows_mut(&mut self) -> impl ExactSizeIterator<Item = &mut [T]> + DoubleEndedIterator {
-        let image = &self.0;
-        (0..image.size[1] * image.size[2]).map(|index| {
-            // SAFETY: the map has run, its mark refuses every other use, and no two rows overlap.
-            unsafe { slice::from_raw_parts_mut(image.row_start(index), image.size[0]) }
-        })
+        // SAFETY: the map has run, its mark refuses every other use, and no two rows overlap.
+        self.0.rows.rows().map(|offset| unsafe { &mut *self.row_at(offset) })
     }
 
     /// The row at `y` in slice `z`, counted from the region's corner.
     #[must_use]
     pub fn row_mut(&mut self, y: usize, z: usize) -> Option<&mut [T]> {
         // SAFETY: as in `rows_mut`.
-        Some(unsafe { slice::from_raw_parts_mut(self.row_start(self.index(y, z)?), self.size[0]) })
+        self.offset_of(y, z).map(|offset| unsafe { &mut *self.row_at(offset) })
     }
 
     /// Unmaps, as dropping does, but reports an error.

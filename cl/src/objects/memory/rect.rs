@@ -94,15 +94,9 @@ impl Rect {
                 _ => format!("reaches index {last}, but {memory} has length {len}"),
             });
         }
-        // A pitch that is never stepped over may be huge, and drivers check it all the same.
-        let row = if size[1] > 1 || size[2] > 1 { row } else { size[0] };
-        let slice = if size[2] > 1 { slice } else { row * size[1] };
-        Ok(Some(Placed {
-            offset: index(origin) * unit,
-            region: [size[0] * unit, size[1], size[2]],
-            row_pitch: row * unit,
-            slice_pitch: slice * unit,
-        }))
+        let [row_pitch, slice_pitch] = [row, slice].map(|pitch| pitch.saturating_mul(unit));
+        let (offset, region) = (index(origin) * unit, [size[0] * unit, size[1], size[2]]);
+        Ok(Some(Placed { offset, region, row_pitch, slice_pitch }.with_small_pitches()))
     }
 }
 
