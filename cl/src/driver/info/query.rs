@@ -22,25 +22,10 @@ pub(crate) struct Queries {
     pub(crate) names: &'static [(u32, &'static str)],
 }
 
-/// Which query is asked. It prints the query's name.
-#[derive(Clone, Copy)]
-struct Subject {
-    queries: &'static Queries,
-    number: u32,
-}
-
-impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.queries.names.iter().find(|(number, _)| *number == self.number) {
-            Some((_, name)) => f.write_str(name),
-            None => write!(f, "the query {:#06X}", self.number),
-        }
-    }
-}
-
 /// One query of one object.
 pub(crate) struct Query<F> {
-    subject: Subject,
+    queries: &'static Queries,
+    number: u32,
     call: F,
 }
 
@@ -49,7 +34,7 @@ impl<F: Call> Query<F> {
     /// `call` writes no more than the size that it is given.
     #[inline]
     pub(crate) unsafe fn new(queries: &'static Queries, number: u32, call: F) -> Self {
-        Self { subject: Subject { queries, number }, call }
+        Self { queries, number, call }
     }
 
     /// A reply of fixed size, in one call.
@@ -69,7 +54,7 @@ impl<F: Call> Query<F> {
 
     #[inline]
     pub(super) fn erased(&self) -> AnyQuery<'_> {
-        Query { subject: self.subject, call: &self.call }
+        Query { queries: self.queries, number: self.number, call: &self.call }
     }
 }
 
@@ -154,13 +139,18 @@ impl AnyQuery<'_> {
 
     #[cold]
     fn refused(&self, status: cl_int) -> Error {
-        let error = Error::driver(self.subject.queries.function, status);
+        let error = Error::driver(self.queries.function, status);
         let kind = error.kind();
-        error.explain(kind, format_args!("cannot get {}", self.subject))
+        error.explain(kind, format_args!("cannot get {}", self.name()))
+    }
+
+    fn name(&self) -> String {
+        let known = self.queries.names.iter().find(|(number, _)| *number == self.number);
+        known.map_or(format!("the query {:#06X}", self.number), |&(_, name)| name.into())
     }
 
     fn malformed(&self, reply: fmt::Arguments<'_>) -> Error {
-        format_err!(Driver, "the driver answered {} with {reply}", self.subject)
+        format_err!(Driver, "the driver answered {} with {reply}", self.name())
     }
 }
 

@@ -6,6 +6,7 @@ use super::query::{Call, Query};
 use crate::base::{
     Result,
     reply::{Element, text},
+    try_map,
 };
 
 /// A whole reply: a `String`, an [`Element`] (a number, `bool`, array, pointer, handle, enum, flags
@@ -35,13 +36,8 @@ impl<T: Element> Reply for Vec<T> {
 /// # Safety
 /// As for [`Element::convert`].
 pub(crate) unsafe fn convert_all<T: Element>(list: &[T::Raw]) -> Result<Vec<T>> {
-    // Collecting into a `Result` would compile to many times this code, for each `T`.
-    let mut converted = Vec::with_capacity(list.len());
-    for &raw in list {
-        // SAFETY: the caller's promise.
-        converted.push(unsafe { T::convert(raw) }?);
-    }
-    Ok(converted)
+    // SAFETY: the caller's promise.
+    try_map(list, |&raw| unsafe { T::convert(raw) })
 }
 
 impl Reply for String {
