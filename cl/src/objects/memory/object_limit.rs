@@ -1,14 +1,10 @@
 //! The workaround for `Quirk::HAS_ROOM_FOR_FEW_OBJECTS`: a limit on buffers and images.
 
-use std::{
-    ffi::c_void,
-    ptr,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::{
     base::{Result, ensure, sys},
-    driver,
+    runtime::on_memory_destroyed,
 };
 
 /// A few less than the driver has room for, since other libraries may make some too.
@@ -30,15 +26,10 @@ pub(super) unsafe fn create_within(
         "this driver has room for only {MOST} buffers and images at once"
     );
     let object = create()?;
-    // SAFETY: the object is valid, and the callback uses neither argument.
-    if unsafe { driver::set_mem_object_destructor_callback(object, Some(uncount), ptr::null_mut()) }
-        .is_ok()
-    {
+    let uncount = || _ = LIVE.fetch_sub(1, Relaxed);
+    // SAFETY: the object is valid.
+    if unsafe { on_memory_destroyed(object, Box::new(uncount)) }.is_ok() {
         LIVE.fetch_add(1, Relaxed);
     }
     Ok(object)
-}
-
-extern "system" fn uncount(_object: sys::cl_mem, _data: *mut c_void) {
-    LIVE.fetch_sub(1, Relaxed);
 }
