@@ -19,7 +19,7 @@ impl KernelCache {
         let mut objects = self.0.lock();
         let at = objects.partition_point(|object| *object.metadata.signature.name < *name);
         if objects.get(at).is_none_or(|object| object.metadata.signature.name != name) {
-            let handle = create(program, name)?;
+            let handle = create_kernel(program, name)?;
             let metadata = Metadata::read(&handle, program, name)?;
             objects.insert(at, KernelObject::new(handle, metadata));
         }
@@ -28,7 +28,7 @@ impl KernelCache {
 }
 
 /// Makes a new kernel object, with no arguments set.
-pub(super) fn create(program: &Program, name: &str) -> Result<Owned<sys::_cl_kernel>> {
+pub(crate) fn create_kernel(program: &Program, name: &str) -> Result<Owned<sys::_cl_kernel>> {
     let Ok(c_name) = CString::new(name) else {
         return Err(Error::new(ErrorKind::NotFound, no_such_kernel(program, name)));
     };

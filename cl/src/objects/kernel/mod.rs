@@ -31,7 +31,7 @@ pub(crate) use self::{
     arg::memory_args,
     args::{Forms, lone_args},
     binding::LaunchResources,
-    cache::KernelCache,
+    cache::{KernelCache, create_kernel},
     opaque::Opaque,
     signature::ParameterInfo,
     temporaries::Temporary,
@@ -151,7 +151,7 @@ impl Kernel {
     /// for the original's.
     #[doc(alias = "clCloneKernel")]
     pub fn duplicate(&self) -> Result<Self> {
-        let handle = cache::create(&self.program, self.name())?;
+        let handle = create_kernel(&self.program, self.name())?;
         let object = KernelObject::new(handle, Arc::clone(&self.object.metadata));
         Ok(Self { object, program: self.program.clone() })
     }
@@ -194,7 +194,7 @@ impl Kernel {
             let handle = Owned::retain(raw, program.context().state())?;
             (program, name, handle)
         };
-        let metadata = Metadata::read(&cache::create(&program, &name)?, &program, &name)?;
+        let metadata = Metadata::read(&create_kernel(&program, &name)?, &program, &name)?;
         let object = KernelObject::new(handle, metadata);
         object.is_exposed.store(true, Ordering::Relaxed);
         Ok(Self { object, program })

@@ -15,7 +15,6 @@
 //! those that the text may use.
 
 use std::{
-    ffi::CString,
     fmt::Write,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
 };
@@ -29,9 +28,7 @@ use crate::{
         types::{Builtin, Scalar},
     },
     device::Device,
-    driver,
-    objects::ParameterInfo,
-    runtime::Owned,
+    objects::{ParameterInfo, create_kernel},
 };
 
 /// Saved binaries have these kernels, so another encoding of the types needs another prefix.
@@ -239,13 +236,9 @@ impl Program {
         if let Some(saved) = self.saved_signature(probe) {
             return Ok(saved);
         }
-        let Ok(name) = CString::new(probe) else { return Ok(vec![]) };
-        // SAFETY: the program is valid, and the new kernel's one reference is ours.
-        unsafe {
-            let raw = driver::create_kernel(self.raw(), name.as_ptr())?;
-            let kernel = Owned::adopt(raw, self.context().state());
-            Ok(ParameterInfo::read_all(kernel.raw())?.unwrap_or_default())
-        }
+        let kernel = create_kernel(self, probe)?;
+        // SAFETY: the kernel is valid.
+        Ok(unsafe { ParameterInfo::read_all(kernel.raw()) }?.unwrap_or_default())
     }
 }
 
