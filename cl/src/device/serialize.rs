@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser::SerializeMap};
 
 use crate::{
-    base::{Extension, Result, Value, named},
+    base::{Error, Extension, Result, Value, named},
     device::{Device, Entry, Platform},
 };
 
@@ -11,30 +11,20 @@ use crate::{
 /// driver refused one, that is `{"error": "…"}`.
 impl Serialize for Device {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        by_name(&self.report(), serializer)
+        by_name(self.report(), serializer)
     }
 }
 
 /// As its [report](Self::report), in the same form as a [`Device`].
 impl Serialize for Platform {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        by_name(&self.report(), serializer)
+        by_name(self.report(), serializer)
     }
 }
 
-fn by_name<S: Serializer>(report: &[Entry], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(report.iter().map(|entry| (entry.name, Reply(&entry.value))))
-}
-
-struct Reply<'a>(&'a Result<Value>);
-
-impl Serialize for Reply<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
-            Ok(value) => value.serialize(serializer),
-            Err(error) => serializer.collect_map([("error", error.to_string())]),
-        }
-    }
+fn by_name<S: Serializer>(report: Vec<Entry>, serializer: S) -> Result<S::Ok, S::Error> {
+    let refusal = |error: Error| Value::Record(vec![("error", error.to_string().into())]);
+    serializer.collect_map(report.into_iter().map(|it| (it.name, it.value.unwrap_or_else(refusal))))
 }
 
 /// As its name.
