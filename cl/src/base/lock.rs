@@ -12,7 +12,7 @@ use std::{
 pub(crate) mod rank {
     /// A queue's batches of commands, while the host waits for the device to catch up.
     pub(crate) const BACKLOG: u8 = 0;
-    /// Whose turn it is at a semaphore.
+    /// A semaphore's state, which says whether a signal or a wait comes next.
     pub(crate) const SEMAPHORE: u8 = 1;
     /// A program's kernels, or a kernel's variants.
     pub(crate) const KERNELS: u8 = 2;
@@ -88,7 +88,7 @@ pub(crate) fn outside_lock_order<R>(code: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Clears the bit that it set in [`HELD`]. It has none where an outer lock has the same rank.
+/// One lock's bit in [`HELD`], which a drop clears. It is zero if an outer lock has the same rank.
 struct Held(u32);
 
 impl Held {

@@ -78,8 +78,8 @@ impl Command for SemaphoreCommand<'_> {
         if self.signals && !queue.in_order {
             submission.wait_for(queue.marker(&[])?);
         }
-        // This keeps signals and waits in turn across queues, and a wait then fails with its signal
-        // instead of hanging.
+        // Waiting for the previous command keeps signals and waits in turn across queues. If a
+        // signal fails, its wait then fails too, and does not hang.
         if let Some(last) = &state.last {
             submission.wait_for(Arc::clone(last));
         }

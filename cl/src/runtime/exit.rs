@@ -47,7 +47,8 @@ impl HandlerRenewal {
         Self(AtomicUsize::new(0))
     }
 
-    /// Notes one more occasion. No handler can be taken back, so ever fewer of them renew it.
+    /// Notes that the driver may have made statics. A handler cannot be unregistered, so only the
+    /// first few calls register one, and then each that doubles the count.
     pub(crate) fn note(&self) {
         if renews_handler(self.0.fetch_add(1, Ordering::Relaxed) + 1) {
             renew_handler();

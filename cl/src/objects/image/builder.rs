@@ -161,13 +161,13 @@ impl<P: PixelType> ImageBuilder<'_, P> {
     }
 
     fn check_type(&self) -> Result<()> {
-        // The shape has checks of its own.
+        // Only the format matters here, so any shape will do.
         Description::new(1.into(), self.request.format, false).check_type::<P>()
     }
 }
 
 impl ImageRequest<'_> {
-    /// Returns the size of the pixels too.
+    /// Checks that every device can make the image. Returns its description and its size in bytes.
     #[inline]
     pub(super) fn check(&self) -> Result<(Description, usize)> {
         let (context, shape) = (self.options.queue.context(), self.shape);

@@ -84,7 +84,7 @@ struct KernelObject {
     metadata: Arc<Metadata>,
     /// Locked from setting the first argument until the launch is enqueued.
     args: Mutex<ArgCache, { rank::ARGUMENTS }>,
-    /// Code outside `cl` has the handle, and may have set arguments behind the cache's back.
+    /// Code outside `cl` has the handle, and may have set arguments that `args` does not know of.
     is_exposed: AtomicBool,
     variants: Variants,
 }

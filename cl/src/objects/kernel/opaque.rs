@@ -37,7 +37,7 @@ impl Opaque {
 }
 
 impl Drop for Opaque {
-    /// No record says which launches have it, so it outlives all that were enqueued.
+    /// Nothing tracks which launches use the object, so it is kept until all work has ended.
     fn drop(&mut self) {
         let context = self.context.state();
         if self.outlives_launches {

@@ -59,8 +59,8 @@ impl Rect {
         self.size.into_iter().try_fold(1, usize::checked_mul)
     }
 
-    /// Checks the box against `memory`, of `bytes` bytes, whose elements take `unit` bytes. An empty
-    /// box is nowhere.
+    /// Checks the box against `memory`, of `bytes` bytes, whose elements take `unit` bytes. It
+    /// gives `None` for an empty box.
     #[inline]
     pub(crate) fn place(self, memory: &str, bytes: usize, unit: usize) -> Result<Option<Placed>> {
         let Self { size, origin, .. } = self;
@@ -81,7 +81,7 @@ impl Rect {
                 None => "needs `within`, to say how large the array around it is".into(),
             });
         }
-        // A saturated value is past any length.
+        // An index that overflows saturates, and so fails the check of the length below.
         let (row, slice) = (array[0], array[0].saturating_mul(array[1]));
         let index = |[x, y, z]: [usize; 3]| {
             x.saturating_add(y.saturating_mul(row)).saturating_add(z.saturating_mul(slice))

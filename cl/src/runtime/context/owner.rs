@@ -70,7 +70,7 @@ pub(crate) fn retry_after_freeing<T>(mut attempt: impl FnMut() -> Result<T>) -> 
     }
 }
 
-/// Tells whether there was any.
+/// Frees the pools and the dropped memory of every context, and tells whether there was any.
 #[cold]
 fn free_kept_memory() -> bool {
     let mut freed = false;

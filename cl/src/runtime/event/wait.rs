@@ -63,7 +63,8 @@ impl EventState {
 
     /// Like [`wait`](Self::wait), but even after an error nothing uses the command's memory.
     pub(crate) fn wait_or_drain(self: &Arc<Self>) -> Result<()> {
-        // A call that is not logged counts as proven along with any later command.
+        // A call that is not in the log counts as proven once a later command is. It may still run
+        // then, so its own event is waited for too.
         self.wait().and_then(|()| self.wait_for_own_command()).inspect_err(|_| {
             // A command can fail before the copy that it waits for has ended.
             self.queue().inspect(|queue| queue.copiers.wait());

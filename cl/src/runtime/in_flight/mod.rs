@@ -151,7 +151,8 @@ impl InFlight {
         if !entry.work.has_ended() {
             self.retained.lock().push(entry);
         }
-        // More than were added, with the work's marker, keeps the list bounded at a constant cost.
+        // Each call adds up to two entries: this one, and one for its work's marker. Checking
+        // three keeps the list bounded at a constant cost.
         self.drop_ended(3);
     }
 
@@ -210,7 +211,7 @@ impl InFlight {
         false
     }
 
-    /// Only then is a wait that the user did not ask for sure to be no deadlock.
+    /// While one is open, a wait that the user did not ask for could be a deadlock.
     #[inline]
     pub(crate) fn no_user_event_is_open(&self) -> bool {
         !self.user_events.any_open()
@@ -242,7 +243,8 @@ impl InFlight {
         self.connections.is_some_and(|connections| connections.check().is_err())
     }
 
-    /// Whether a command that timed out is still running. A dead event has ended.
+    /// Whether a command that timed out is still running. Its event is kept until it has ended,
+    /// so a dangling reference counts as ended.
     pub(crate) fn has_overdue(&self) -> bool {
         if self.has_lost_device() {
             return true;

@@ -85,7 +85,7 @@ impl UserEvents {
         lists.newest
     }
 
-    /// Tells whether anything is due now.
+    /// Notes that a user event has ended, and tells whether any deferred action can run now.
     #[inline]
     pub(super) fn close(&self, number: u64) -> bool {
         let mut lists = self.lists.lock();

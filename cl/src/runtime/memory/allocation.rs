@@ -31,7 +31,7 @@ pub(crate) struct Allocation {
     pub(crate) bytes: usize,
     /// What kernels and the host may do.
     pub(crate) flags: sys::cl_mem_flags,
-    /// Names the driver's object, and unlike its handle is never given to another.
+    /// Identifies the driver's object. Unlike the address of a handle, it is never reused.
     pub(crate) id: u64,
     /// The host reads it in place, so transfers keep an event for it to wait on.
     pub(crate) host_visible: bool,

@@ -51,7 +51,8 @@ impl Mapping {
             }
             error
         })?;
-        // A read would not wait for another queue's unmap, so the driver could still see two maps.
+        // On such a driver a map is ordered as a write, so that it waits for an unmap on another
+        // queue. Otherwise the driver could still see two maps at once.
         let writes = writes || keeps_one_map;
         let mut mapping = Self { mapped: None, writes, mark, queue: Arc::clone(queue) };
         if span.bytes > 0 {

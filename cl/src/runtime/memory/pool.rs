@@ -86,7 +86,7 @@ impl Pool {
             usize::try_from(devices.iter().map(limit).min().unwrap_or(0)).unwrap_or(usize::MAX)
         };
         let memory = smallest(|device| device.limits().global_mem);
-        // Any other device's memory is the host's.
+        // A device that is not discrete shares the host's memory, so it gets a smaller pool.
         let share = if devices.iter().all(|device| device.features().own_memory) { 8 } else { 16 };
         let limit = if settings::get().pool { memory / share } else { 0 };
         let (buffers, total_limit) = (VecDeque::new(), memory / 2);

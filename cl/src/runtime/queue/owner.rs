@@ -75,7 +75,8 @@ struct Cleanup {
 impl Drop for Cleanup {
     fn drop(&mut self) {
         let queue = &self.queue;
-        // Where a later wait stands for the earlier ones, there may have been none that succeeded.
+        // On a driver that fails all later waits, only a wait that succeeded is proof, and there
+        // may have been none. So its log is emptied without marking anything as proven.
         if queue.device.has(Quirk::FAILS_ALL_LATER_WAITS)
             || prove_commands(queue, Position::after_first(self.commands)).is_err()
         {

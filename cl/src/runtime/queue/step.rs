@@ -64,7 +64,7 @@ impl BufferOrigin {
     pub(crate) fn new(buffer: Raw<sys::_cl_mem>, placed: Placed, device: &Device) -> Self {
         let Placed { offset: at, region, row_pitch, slice_pitch } = placed;
         let origin = match region {
-            // Only for that quirk: other drivers see overlaps between flat origins that are apart.
+            // Other drivers would wrongly find that two boxes with such origins overlap.
             _ if device.has(Quirk::WANTS_FLAT_ORIGINS) => [at, 0, 0],
             [_, 1, 1] => [at, 0, 0],
             [_, _, 1] => [at % row_pitch, at / row_pitch, 0],
