@@ -8,6 +8,7 @@ struct Struct {
     name: TokenTree,
     c_name: String,
     fields: Vec<Field>,
+    no_pod: bool,
 }
 
 struct Field {
@@ -16,8 +17,14 @@ struct Field {
     rust_type: TokenStream,
 }
 
+/// What the `#[cl(…)]` attributes of a struct or a field say.
+struct Options {
+    c_name: String,
+    no_pod: bool,
+}
+
 pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
-    let Struct { name, c_name, fields } = parse(input)?;
+    let Struct { name, c_name, fields, no_pod } = parse(input)?;
     let (mut descriptions, mut checks) = (TokenStream::new(), TokenStream::new());
     for (index, field) in fields.iter().enumerate() {
         let next = fields.get(index + 1).map(|next| next.name.clone());
@@ -45,12 +52,14 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
         checks.extend(fill(&check, &parts, field.name.span()));
     }
     // These make it `Pod`: it is `repr(C)`, it has no gaps, and `Field::new` takes only `Pod` types.
+    let pod = "#[automatically_derived]
+        unsafe impl ::cl::Zeroable for __0 {}
+        #[automatically_derived]
+        unsafe impl ::cl::Pod for __0 {}";
+    let pod = if no_pod { "" } else { pod };
     let template = format!(
         "__2
-        #[automatically_derived]
-        unsafe impl ::cl::Zeroable for __0 {{}}
-        #[automatically_derived]
-        unsafe impl ::cl::Pod for __0 {{}}
+        {pod}
         #[automatically_derived]
         impl ::cl::ClType for __0 {{
             const NAME: &'static str = {c_name:?};
@@ -86,12 +95,17 @@ fn parse(input: TokenStream) -> Result<Struct> {
         let field = body.identifier("a field")?;
         body.expect(":")?;
         let rust_type = replace_self(body.type_in_list(), &name);
-        fields.push(Field { c_name: c_name(&field, &attributes)?, name: field, rust_type });
+        let Options { c_name, no_pod } = options(&field, &attributes)?;
+        if no_pod {
+            return Err(Error::new(field.span(), "`no_pod` is for the struct, not for a field"));
+        }
+        fields.push(Field { c_name, name: field, rust_type });
     }
     if fields.is_empty() {
         return Err(Error::new(name.span(), "a struct of OpenCL C has at least one field"));
     }
-    Ok(Struct { c_name: c_name(&name, &attributes)?, name, fields })
+    let Options { c_name, no_pod } = options(&name, &attributes)?;
+    Ok(Struct { name, c_name, fields, no_pod })
 }
 
 /// The checks stand outside any `impl`, where a type such as `[f32; Self::LEN]` needs the `name`.
@@ -108,26 +122,35 @@ fn replace_self(tokens: TokenStream, name: &TokenTree) -> TokenStream {
     tokens.into_iter().map(replace).collect()
 }
 
-/// The name that `#[cl(name = "…")]` gives, or else Rust's.
-fn c_name(name: &TokenTree, attributes: &[Group]) -> Result<String> {
-    let mut c_name = name.to_string().trim_start_matches("r#").to_owned();
+/// Without `name = "…"`, the name in OpenCL C is Rust's.
+fn options(name: &TokenTree, attributes: &[Group]) -> Result<Options> {
+    let c_name = name.to_string().trim_start_matches("r#").to_owned();
+    let mut options = Options { c_name, no_pod: false };
     for list in arguments_of("cl", attributes) {
         let mut list = Cursor::new(list.stream(), list.span_close());
-        list.expect("name")?;
-        list.expect("=")?;
-        let span = list.span();
-        c_name = list.string("the name in OpenCL C, as a string")?;
-        let word = c_name.strip_prefix("struct ").unwrap_or(&c_name);
-        let mut tokens = cl_source::tokens(word.as_bytes());
-        if !tokens
-            .next()
-            .is_some_and(|it| it.kind == cl_source::TokenKind::Identifier && it.text == word)
-        {
-            return Err(Error::new(span, format!("{c_name:?} is no name in OpenCL C")));
+        while !list.is_empty() {
+            if list.take("no_pod").is_some() {
+                options.no_pod = true;
+            } else {
+                list.take("name").ok_or_else(|| list.expected("`name = \"…\"` or `no_pod`"))?;
+                list.expect("=")?;
+                options.c_name = c_name_in(&mut list)?;
+            }
+            if !list.is_empty() {
+                list.expect(",")?;
+            }
         }
-        if !list.is_empty() {
-            return Err(list.expected("`)`"));
-        }
+    }
+    Ok(options)
+}
+
+fn c_name_in(list: &mut Cursor) -> Result<String> {
+    let span = list.span();
+    let c_name = list.string("the name in OpenCL C, as a string")?;
+    let word = c_name.strip_prefix("struct ").unwrap_or(&c_name);
+    let first = cl_source::tokens(word.as_bytes()).next();
+    if !first.is_some_and(|it| it.kind == cl_source::TokenKind::Identifier && it.text == word) {
+        return Err(Error::new(span, format!("{c_name:?} is no name in OpenCL C")));
     }
     Ok(c_name)
 }

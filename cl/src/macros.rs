@@ -34,8 +34,8 @@
 /// | `declare(Body, …)` | [Declares](crate::ProgramBuilder::declare) these structs before the source |
 /// | `check_layout(Body, …)` | [Checks](crate::ProgramBuilder::check_layout) them against the source's own |
 ///
-/// A struct is known here by the last word of its path. If `#[cl(name = "body_t")]` gives it another
-/// name, pass an alias (`use Body as body_t;`), or its parameters are checked only at the launch.
+/// A struct with `#[cl(name = "body_t")]` or `"struct body_t"` is written `Body as body_t` here, since
+/// one macro cannot read another's input. A name that differs is a compile error.
 ///
 /// A missing `#include "file"` is a compile error. One that is in `<>` or under an `#if` is left to
 /// the build, which may add it with [`header`](crate::ProgramBuilder::header).
@@ -73,8 +73,7 @@
 pub use cl_macros::kernels;
 
 /// Shares a `#[repr(C)]` struct with kernels. It implements [`ClType`](trait@crate::ClType),
-/// [`Pod`](crate::Pod) and [`Zeroable`](crate::Zeroable). The last two are `bytemuck`'s, so this takes
-/// the place of its derives.
+/// [`Pod`](crate::Pod) and [`Zeroable`](crate::Zeroable). The last two are `bytemuck`'s.
 ///
 /// ```
 /// use cl::{prelude::*, types::Float3};
@@ -101,6 +100,7 @@ pub use cl_macros::kernels;
 /// | have its declaration as text, for a header | [`types::declaration`](crate::types::declaration) |
 /// | check it against a source that declares it too | [`ProgramBuilder::check_layout`](crate::ProgramBuilder::check_layout) |
 /// | give it, or a field, another name in OpenCL C | `#[cl(name = "body_t")]`, or `"struct body"` |
+/// | leave `Pod` and `Zeroable` to `bytemuck`'s derives | `#[cl(no_pod)]` |
 ///
 /// A field is a number, a vector, another such struct, or an array of those. A gap between the
 /// fields or after them is a compile error, since its bytes could not be copied safely. Fill it with
@@ -110,7 +110,7 @@ pub use cl_macros::ClType;
 #[doc(hidden)]
 pub mod __macros {
     pub use crate::{
-        base::types::shared::Field,
+        base::types::shared::{Field, is_named},
         objects::methods::{Kernels, arguments},
     };
 }

@@ -21,7 +21,7 @@ pub(super) struct Input {
 
 pub(super) struct SharedStruct {
     pub(super) rust_type: TokenStream,
-    /// The last word of its path.
+    /// The word after `as`, or else the last of its path.
     pub(super) name: String,
     pub(super) is_in_source: bool,
 }
@@ -68,9 +68,12 @@ impl Input {
             }
             word @ ("declare" | "check_layout") => {
                 while !arguments.is_empty() {
-                    let rust_type = arguments.type_in_list();
-                    let path = rust_type.to_string();
-                    let name = path.rsplit([':', ' ']).next().unwrap_or_default().into();
+                    let item = arguments.type_in_list();
+                    let text = item.to_string();
+                    let name = text.rsplit([':', ' ', '\n']).next().unwrap_or_default();
+                    let name = name.trim_start_matches("r#").into();
+                    let rust_type =
+                        item.into_iter().take_while(|token| token.to_string() != "as").collect();
                     self.structs.push(SharedStruct {
                         rust_type,
                         name,

@@ -9,7 +9,11 @@ use std::fmt::Write;
 
 use proc_macro::{Span, TokenStream, TokenTree};
 
-use self::{files::Files, input::Input, method::Names};
+use self::{
+    files::Files,
+    input::{Input, SharedStruct},
+    method::Names,
+};
 use crate::{
     read,
     syntax::{Error, Result, fill},
@@ -43,6 +47,7 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
         #[allow(dead_code, non_snake_case, clippy::all, clippy::pedantic, rustdoc::bare_urls)]
         const _: () = {{
             {shadows}
+            {name_checks}
 
             impl __1 {{
                 /// Builds the kernels for the devices of `context`.
@@ -74,11 +79,26 @@ pub(crate) fn expand(input: TokenStream) -> Result<TokenStream> {
             }}
         }};",
         shadows = method::shadows(&kernels),
+        name_checks = name_checks(&input),
         builder = builder(&input, &files),
     );
     let mut parts = vec![input.visibility, TokenTree::into(input.name), input.attributes];
     parts.extend(input.structs.into_iter().map(|shared| shared.rust_type));
     Ok(fill(&template, &parts, Span::call_site()))
+}
+
+/// A macro cannot see another item's `#[cl(name)]`, so the compiler compares the names.
+fn name_checks(input: &Input) -> String {
+    let mut code = String::new();
+    for (index, SharedStruct { rust_type, name, .. }) in input.structs.iter().enumerate() {
+        let message = format!(
+            "the name of `{rust_type}` in OpenCL C is not `{name}`: write `{rust_type} as NAME` \
+             here, with the name that its `#[cl(name)]` gives"
+        );
+        let is_named = format!("::cl::__macros::is_named::<__{}>({name:?})", FIRST_STRUCT + index);
+        _ = write!(code, "::core::assert!({is_named}, \"{{}}\", {message:?});");
+    }
+    code
 }
 
 /// The expression that describes the program. `include_bytes!` makes Cargo watch each file.

@@ -36,4 +36,13 @@ struct Generic<T> {
     x: T,
 }
 
+// says: write `Renamed as NAME` here
+#[derive(Clone, Copy, ClType)]
+#[repr(C)]
+#[cl(name = "struct not_Renamed")]
+struct Renamed {
+    x: f32,
+}
+cl::kernels!(Bodies, "../../../../tests/drivers/methods/kernels/bodies.cl", declare(Renamed));
+
 fn main() {}

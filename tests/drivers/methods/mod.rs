@@ -20,7 +20,7 @@ cl::kernels!(
     Bodies,
     "drivers/methods/kernels/bodies.cl",
     declare(Body),
-    check_layout(self::settings_t)
+    check_layout(self::Settings as settings_t)
 );
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ClType)]
@@ -43,7 +43,7 @@ struct Body {
 
 #[derive(Clone, Copy, Default, ClType)]
 #[repr(C)]
-#[cl(name = "settings_t")]
+#[cl(name = "settings_t", no_pod)]
 struct Settings {
     #[cl(name = "steps")]
     count: u32,
@@ -51,7 +51,10 @@ struct Settings {
     push: cl::types::Vector<f32, 3>,
 }
 
-use Settings as settings_t;
+// SAFETY: it has only numbers, and the derive has checked that it has no gaps.
+unsafe impl cl::Zeroable for Settings {}
+// SAFETY: as above.
+unsafe impl cl::Pod for Settings {}
 
 /// A parameter of this name is no pattern.
 const N: i32 = 4;

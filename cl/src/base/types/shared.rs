@@ -108,6 +108,17 @@ pub fn declaration<T: ClType>() -> String {
     text
 }
 
+/// Whether `T` is called `word` or `struct word` in OpenCL C.
+pub const fn is_named<T: ClType>(word: &str) -> bool {
+    let (mut name, mut word) = (T::NAME.as_bytes(), word.as_bytes());
+    while let ([name_rest @ .., last], [word_rest @ .., other]) = (name, word)
+        && *last == *other
+    {
+        (name, word) = (name_rest, word_rest);
+    }
+    word.is_empty() && matches!(name, b"" | b"struct ")
+}
+
 /// OpenCL C that compiles only if `T` and the structs within it are as the source declared them.
 pub(crate) fn layout_checks<T: ClType>() -> String {
     let mut text = String::new();
