@@ -1,11 +1,14 @@
 //! Finds the names that a text gives to types.
 //!
-//! It expands no macro and decides no condition, so it misses some names, and a compiler may not
-//! know one that it lists.
+//! It expands only the macros that declare types, and decides no condition. So it misses some names,
+//! and a compiler may not know one that it lists.
 
 use std::borrow::Cow;
 
-use crate::lexer::{Token, TokenKind, tokens};
+use crate::{
+    declaring_macros::{DeclaringMacros, UNCERTAIN},
+    lexer::{Token, TokenKind, tokens},
+};
 
 /// Types that have no size, and words that make one.
 const UNSIZED: [&str; 8] =
@@ -60,9 +63,11 @@ impl DeclaredTypes<'_> {
     }
 }
 
-/// The types that `text` declares, and where their names occur.
+/// The types that `text` declares, and where their names occur. Options define the macros
+/// `predefined`.
 #[must_use]
-pub fn declared_types(text: &[u8]) -> DeclaredTypes<'_> {
+pub fn declared_types<'a>(text: &'a [u8], predefined: &[&str]) -> DeclaredTypes<'a> {
+    let mut macros = DeclaringMacros::new(predefined);
     let (mut scanner, mut directive, mut code_end) = (Scanner::default(), Vec::<Token>::new(), 0);
     for token in tokens(text) {
         match token.kind {
@@ -71,20 +76,27 @@ pub fn declared_types(text: &[u8]) -> DeclaredTypes<'_> {
                 if let [_, keyword, operand @ ..] = &directive[..] {
                     scanner.follow(&keyword.text, operand.first().map_or("", |it| &it.text));
                 }
+                macros.follow(&directive, text);
                 directive.clear();
                 scanner.end_line(code_end);
             }
             _ if token.in_directive => {
                 scanner.result.may_have_any_word |= token.text == "##";
-                if directive.len() < 3 {
-                    directive.push(token);
-                } else if token.kind == TokenKind::Identifier && directive[1].text == "define" {
-                    scanner.result.in_macros.push(token.text);
+                if let [_, keyword, _, ..] = &directive[..]
+                    && token.kind == TokenKind::Identifier
+                    && keyword.text == "define"
+                {
+                    scanner.result.in_macros.push(token.text.clone());
                 }
+                directive.push(token);
             }
             _ => {
                 code_end = token.span.end;
-                scanner.read(token);
+                if scanner.place.is_outside() && macros.wants(&token) {
+                    macros.read(token).into_iter().for_each(|token| scanner.read(token));
+                } else {
+                    scanner.read(token);
+                }
             }
         }
     }
@@ -127,6 +139,12 @@ struct Place {
     tag: String,
 }
 
+impl Place {
+    fn is_outside(&self) -> bool {
+        self.braces == 0 && self.brackets == 0
+    }
+}
+
 impl<'a> Scanner<'a> {
     fn follow(&mut self, keyword: &str, operand: &str) {
         match keyword {
@@ -152,7 +170,7 @@ impl<'a> Scanner<'a> {
     fn read(&mut self, token: Token<'a>) {
         let previous = self.previous.take().map(|it| it.text).unwrap_or_default();
         let place = &mut self.place;
-        let is_outside = place.braces == 0 && place.brackets == 0;
+        let is_outside = place.is_outside();
         let words = &mut self.result.in_declarations;
         match &*token.text {
             _ if place.braces > 0 => {}
@@ -264,6 +282,7 @@ impl<'a> Scanner<'a> {
         for declared in self.found {
             if !self.excluded.contains(&declared.name)
                 && !self.undefined_macros.contains(&declared.name)
+                && !declared.name.contains(UNCERTAIN)
             {
                 self.result.types.push(declared);
             }
@@ -276,7 +295,7 @@ impl<'a> Scanner<'a> {
 #[cfg(test)]
 mod tests {
     fn names(text: &str) -> String {
-        let found = super::declared_types(text.as_bytes()).types;
+        let found = super::declared_types(text.as_bytes(), &["OPTION"]).types;
         found.into_iter().map(|declared| declared.name).collect::<Vec<_>>().join(", ")
     }
 
@@ -304,6 +323,23 @@ mod tests {
     }
 
     #[test]
+    fn macros_that_declare_types_are_expanded_where_they_are_certain() {
+        let macros = "#define JOIN(a, b) a##b\n#define NAME(T) JOIN(T, _t)\n\
+                      #define PAIR(T) typedef struct { T a, b; } NAME(T);\n";
+        for (text, expected) in [
+            ("PAIR(int) PAIR(\nfloat\n) void f() { PAIR(char) }", "int_t, float_t"),
+            ("#define BOTH PAIR(int) PAIR(long)\nBOTH", "int_t, long_t"),
+            ("#define N int\nPAIR(N)\n#undef N\n#define N long\nPAIR(N)", "int_t, long_t"),
+            ("#if A\n#define N int\n#else\n#define N long\n#endif\nPAIR(N) PAIR(OPTION)", ""),
+            ("#define D(T, n) typedef T n\nD(OPTION, a); int PAIR; D(a, b);", "a, a, b"),
+            ("#if A\n#define D\n#else\n#define D typedef a b;\n#endif\nD", ""),
+            ("#define OPEN struct s {\n#define END };\nOPEN int x; END typedef a b;", "a, b"),
+        ] {
+            assert_eq!(names(&format!("{macros}{text}")), expected, "{text}");
+        }
+    }
+
+    #[test]
     fn a_name_that_a_parameter_may_have_is_told_from_others() {
         for (text, expected) in [
             ("void f(global a *x) {}", true),
@@ -317,7 +353,7 @@ mod tests {
             ("#if a\n#endif // a\nstruct s { a x; };", false),
         ] {
             let text = format!("typedef float4 a;\n{text}");
-            let declared = super::declared_types(text.as_bytes());
+            let declared = super::declared_types(text.as_bytes(), &[]);
             assert_eq!(declared.may_be_in_function_head("a"), expected, "{text}");
             assert!(declared.may_be_in_typedef("float4"));
         }
@@ -326,7 +362,8 @@ mod tests {
     #[test]
     fn a_conditional_name_has_the_end_of_its_code() {
         let text = b"typedef a\n#if A\nb; // c\n#endif";
-        let ends = super::declared_types(text).types.into_iter().map(|declared| declared.line_end);
+        let ends =
+            super::declared_types(text, &[]).types.into_iter().map(|declared| declared.line_end);
         assert_eq!(ends.collect::<Vec<_>>(), [None, Some(18)]);
     }
 }

@@ -24,6 +24,7 @@
 
 mod conditions;
 mod declared;
+mod declaring_macros;
 mod expand;
 mod file;
 mod flatten;

@@ -103,6 +103,11 @@ fn a_name_is_checked_however_it_reaches_a_parameter() -> cl::Result<()> {
         (format!("typedef float4 real;\n#define T re##al\n{by_macro}"), ""),
         (format!("#define WIDE(T) T##4\ntypedef WIDE(float) real; {plain}"), ""),
         (format!("typedef float real __attribute__((ext_vector_type(4))); {plain}"), ""),
+        (format!("#define TYPE(T, name) typedef T name;\nTYPE(float4, real) {plain}"), ""),
+        (
+            format!("#define ALL(T, a) typedef T re##a; {plain}\n#if 1\nALL(V, al)\n#endif"),
+            "-DV=float4",
+        ),
         ("typedef float4 real; typedef global real *p; kernel void k(p x) {}".into(), ""),
         ("typedef float4 real; KERNEL void k(global real *x) {}".into(), "-DKERNEL=__kernel"),
     ] {

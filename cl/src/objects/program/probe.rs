@@ -65,13 +65,15 @@ pub(super) fn suits(devices: &[Device]) -> bool {
 
 /// The text of `source` with the kernels that describe its types, if its own kernels may take any.
 pub(super) fn add_to(source: &Source, options: &FreeOptions) -> Option<Vec<u8>> {
+    let names = options.macros.iter().filter_map(|(name, _)| name.split('(').next());
+    let predefined: Vec<_> = names.collect();
     let (text, options) = (source.flattened.text(), options.code().join(" "));
     let readable = String::from_utf8_lossy(text);
     if !["typedef", "struct", "union", "enum"].iter().any(|word| readable.contains(word)) {
         return None;
     }
     let (mut probed, mut copied, mut types) = (vec![], 0, Vec::<DeclaredType>::new());
-    let found = cl_source::declared_types(text);
+    let found = cl_source::declared_types(text, &predefined);
     let may_be_elsewhere =
         |word: &str| source.reads_files || options.contains(word) || options.contains("##");
     let may_be_used = |word| found.may_be_in_function_head(word) || may_be_elsewhere(word);
