@@ -3,11 +3,10 @@
 //! It expands only the macros that declare types, and decides no condition. So it misses some names,
 //! and a compiler may not know one that it lists.
 
-use std::borrow::Cow;
-
 use crate::{
     declaring_macros::{DeclaringMacros, UNCERTAIN},
     lexer::{Token, TokenKind, tokens},
+    words::{Definition, Word, Words},
 };
 
 /// Types that have no size, and words that make one.
@@ -32,70 +31,56 @@ pub struct DeclaredType {
     pub line_end: Option<usize>,
 }
 
+const KERNEL_KEYWORDS: [&str; 4] = ["kernel", "__kernel", "kernel_exec", "__kernel_exec"];
+
+/// For a typedef with one of these, drivers report the type that it is made of.
+const POINTER_MARKS: [&str; 3] = ["*", "[", "pipe"];
+
 /// What [`declared_types`] finds.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct DeclaredTypes<'a> {
     /// Each name in the typedefs, and each struct, union and enum, in order. Those that the text
     /// `#undef`s are macros, and left out.
     pub types: Vec<DeclaredType>,
-    /// The words outside braces, bar those of the next two lists.
-    in_declarations: Vec<Cow<'a, str>>,
-    /// Those of typedefs that only give a type another name.
-    in_plain_typedefs: Vec<Cow<'a, str>>,
-    in_macros: Vec<Cow<'a, str>>,
-    /// The lists may lack a word, since the text pastes tokens or its braces do not match.
-    may_have_any_word: bool,
+    /// The words that a kernel may have before its body, or in the type of a parameter that is a
+    /// typedef of a pointer.
+    pub in_kernel_heads: Words<'a>,
+    /// The words that a typedef may have outside its braces.
+    pub in_typedefs: Words<'a>,
 }
 
-impl DeclaredTypes<'_> {
-    /// False only if no function has `word` before its body, or in the type of a parameter that is
-    /// a typedef of a pointer.
-    #[must_use]
-    pub fn may_be_in_function_head(&self, word: &str) -> bool {
-        self.may_have_any_word
-            || self.in_declarations.iter().chain(&self.in_macros).any(|it| it == word)
-    }
-
-    /// False only if no typedef has `word`.
-    #[must_use]
-    pub fn may_be_in_typedef(&self, word: &str) -> bool {
-        self.in_plain_typedefs.iter().any(|it| it == word) || self.may_be_in_function_head(word)
-    }
-}
-
-/// The types that `text` declares, and where their names occur. Options define the macros
-/// `predefined`.
+/// The types that `text` declares, and where their names occur. `options` has the name and value of
+/// each macro that the compiler is given.
 #[must_use]
-pub fn declared_types<'a>(text: &'a [u8], predefined: &[&str]) -> DeclaredTypes<'a> {
-    let mut macros = DeclaringMacros::new(predefined);
+pub fn declared_types<'a>(text: &'a [u8], options: &[(&'a str, &'a str)]) -> DeclaredTypes<'a> {
     let (mut scanner, mut directive, mut code_end) = (Scanner::default(), Vec::<Token>::new(), 0);
-    for token in tokens(text) {
+    let mut macros = DeclaringMacros::new();
+    for &(name, value) in options {
+        let name = name.split_once("(").map_or(name, |(identifier, _)| identifier);
+        macros.define_uncertain(name);
+        // Some drivers take the quotes off.
+        scanner.define(name.into(), &mut tokens(value.trim_matches('"').as_bytes()));
+    }
+    let mut rest = tokens(text);
+    while let Some(token) = rest.next() {
         match token.kind {
             TokenKind::Comment => {}
             TokenKind::Newline => {
-                if let [_, keyword, operand @ ..] = &directive[..] {
-                    scanner.follow(&keyword.text, operand.first().map_or("", |it| &it.text));
-                }
                 macros.follow(&directive, text);
+                scanner.follow(&directive);
                 directive.clear();
                 scanner.end_line(code_end);
             }
-            _ if token.in_directive => {
-                scanner.result.may_have_any_word |= token.text == "##";
-                if let [_, keyword, _, ..] = &directive[..]
-                    && token.kind == TokenKind::Identifier
-                    && keyword.text == "define"
-                {
-                    scanner.result.in_macros.push(token.text.clone());
-                }
-                directive.push(token);
-            }
+            _ if token.in_directive => directive.push(token),
             _ => {
                 code_end = token.span.end;
                 if scanner.place.is_outside() && macros.wants(&token) {
                     macros.read(token).into_iter().for_each(|token| scanner.read(token));
                 } else {
                     scanner.read(token);
+                }
+                if scanner.place.braces > 0 {
+                    rest.skip_plain_code();
                 }
             }
         }
@@ -106,7 +91,6 @@ pub fn declared_types<'a>(text: &'a [u8], predefined: &[&str]) -> DeclaredTypes<
 
 #[derive(Default)]
 struct Scanner<'a> {
-    result: DeclaredTypes<'a>,
     place: Place,
     /// For each open conditional, the place before it, and whether it is an `#if 0`.
     conditionals: Vec<(Place, bool)>,
@@ -119,6 +103,12 @@ struct Scanner<'a> {
     undefined_macros: Vec<String>,
     /// Each name that a typedef gives to a tag, with the tag. It has a size if that has a body.
     aliases: Vec<(String, String)>,
+    macros: Vec<Definition<'a>>,
+    /// The words outside braces since the last declaration ended.
+    words: Vec<Word<'a>>,
+    /// Those of the earlier typedefs, and of the other declarations. A `;` follows each.
+    in_typedefs: Vec<Word<'a>>,
+    in_others: Vec<Word<'a>>,
 }
 
 /// Where in the top level the scanner is.
@@ -130,9 +120,6 @@ struct Place {
     /// How many names had been found before the current declaration.
     start: usize,
     is_typedef: bool,
-    /// Where a typedef's words start among those of all declarations. `None` if it may be a pointer,
-    /// for which drivers report the type that it points to.
-    plain_typedef_start: Option<usize>,
     has_body: bool,
     is_unsized: bool,
     /// `struct`, `union` or `enum`, and then the whole tag, until a body or a name follows.
@@ -146,8 +133,10 @@ impl Place {
 }
 
 impl<'a> Scanner<'a> {
-    fn follow(&mut self, keyword: &str, operand: &str) {
-        match keyword {
+    fn follow(&mut self, directive: &[Token<'a>]) {
+        let [_, keyword, rest @ ..] = directive else { return };
+        let operand = rest.first().map_or("", |it| &it.text);
+        match &*keyword.text {
             "if" | "ifdef" | "ifndef" => {
                 self.conditionals.push((self.place.clone(), operand == "0"))
             }
@@ -162,21 +151,26 @@ impl<'a> Scanner<'a> {
                     self.place = before;
                 }
             }
+            "define" if !rest.is_empty() => {
+                self.define(rest[0].text.clone(), &mut rest[1..].iter().cloned())
+            }
             "undef" => self.undefined_macros.push(operand.into()),
             _ => {}
         }
+    }
+
+    fn define(&mut self, name: Word<'a>, body: &mut dyn Iterator<Item = Token<'a>>) {
+        let words = body.filter(is_word).map(|token| token.text).collect();
+        self.macros.push(Definition { name, words });
     }
 
     fn read(&mut self, token: Token<'a>) {
         let previous = self.previous.take().map(|it| it.text).unwrap_or_default();
         let place = &mut self.place;
         let is_outside = place.is_outside();
-        let words = &mut self.result.in_declarations;
-        match &*token.text {
-            _ if place.braces > 0 => {}
-            "*" | "(" | "[" | "pipe" => place.plain_typedef_start = None,
-            _ if token.kind == TokenKind::Identifier => words.push(token.text.clone()),
-            _ => {}
+        if place.braces == 0 && is_word(&token) {
+            let uncertain = token.text.strip_prefix(UNCERTAIN);
+            self.words.push(uncertain.map_or(token.text.clone(), |name| name.to_owned().into()));
         }
         match &*token.text {
             "{" if previous == "\"C\"" => {}
@@ -188,6 +182,8 @@ impl<'a> Scanner<'a> {
                     if tag.contains(' ') {
                         self.add(tag);
                     }
+                } else if is_outside && !place.is_typedef {
+                    self.end_words();
                 }
             }
             "}" => place.braces = place.braces.saturating_sub(1),
@@ -208,8 +204,7 @@ impl<'a> Scanner<'a> {
             _ if !is_outside => {}
             ";" => self.end_declaration(),
             "typedef" => {
-                let (start, plain_typedef_start) = (self.found.len(), Some(words.len()));
-                *place = Place { start, is_typedef: true, plain_typedef_start, ..Place::default() }
+                *place = Place { start: self.found.len(), is_typedef: true, ..Place::default() }
             }
             "struct" | "union" | "enum" => place.tag = token.text.to_string(),
             "*" | "=" => {
@@ -249,11 +244,20 @@ impl<'a> Scanner<'a> {
         self.found.push(DeclaredType { name, has_body: self.place.has_body, line_end });
     }
 
-    fn end_declaration(&mut self) {
-        if let Some(start) = self.place.plain_typedef_start {
-            let words = &mut self.result.in_declarations;
-            self.result.in_plain_typedefs.append(&mut words.split_off(start.min(words.len())));
+    fn end_words(&mut self) {
+        // A typedef's words may follow a macro's call that has no `;`, and declares a kernel.
+        let typedef = self.words.iter().position(|word| word == "typedef");
+        let mut of_typedef = self.words.split_off(typedef.unwrap_or(self.words.len()));
+        for (all, words) in
+            [(&mut self.in_typedefs, &mut of_typedef), (&mut self.in_others, &mut self.words)]
+        {
+            all.append(words);
+            all.push(";".into());
         }
+    }
+
+    fn end_declaration(&mut self) {
+        self.end_words();
         if self.place.is_unsized
             && let Some(names) = self.found.get(self.place.start..)
         {
@@ -274,6 +278,27 @@ impl<'a> Scanner<'a> {
     }
 
     fn finish(mut self) -> DeclaredTypes<'a> {
+        self.end_words();
+        let mut in_heads = vec![];
+        for (all, marks) in [
+            (&self.in_others, &KERNEL_KEYWORDS.map(Word::from)[..]),
+            (&self.in_typedefs, &POINTER_MARKS.map(Word::from)),
+        ] {
+            let marks = Words::leading_to(marks, &self.macros);
+            for declaration in all.split(|word| word == ";") {
+                if declaration.iter().any(|word| marks.contains(word)) {
+                    in_heads.extend_from_slice(declaration);
+                }
+            }
+        }
+        let mut result = DeclaredTypes {
+            types: vec![],
+            in_kernel_heads: Words::expanded(&in_heads, &self.macros),
+            in_typedefs: Words::expanded(&self.in_typedefs, &self.macros),
+        };
+        // Braces that do not match have hidden a part of the top level.
+        result.in_kernel_heads.has_any = self.place.braces > 0;
+
         for (alias, target) in self.aliases {
             if self.excluded.contains(&target) || !self.found.iter().any(|it| it.name == target) {
                 self.excluded.push(alias);
@@ -284,18 +309,22 @@ impl<'a> Scanner<'a> {
                 && !self.undefined_macros.contains(&declared.name)
                 && !declared.name.contains(UNCERTAIN)
             {
-                self.result.types.push(declared);
+                result.types.push(declared);
             }
         }
-        self.result.may_have_any_word |= self.place.braces > 0;
-        self.result
+        result
     }
+}
+
+fn is_word(token: &Token) -> bool {
+    matches!(token.kind, TokenKind::Identifier | TokenKind::Number)
+        || matches!(&*token.text, "##" | "*" | "[")
 }
 
 #[cfg(test)]
 mod tests {
     fn names(text: &str) -> String {
-        let found = super::declared_types(text.as_bytes(), &["OPTION"]).types;
+        let found = super::declared_types(text.as_bytes(), &[("OPTION", "1")]).types;
         found.into_iter().map(|declared| declared.name).collect::<Vec<_>>().join(", ")
     }
 
@@ -342,20 +371,28 @@ mod tests {
     #[test]
     fn a_name_that_a_parameter_may_have_is_told_from_others() {
         for (text, expected) in [
-            ("void f(global a *x) {}", true),
-            ("#define T a", true),
-            ("KERNEL(name, a)", true),
-            ("typedef global a *p;", true),
-            ("typedef a row[4];", true),
-            ("#define JOIN(x, y) x##y", true),
-            ("void f() { END void g(a x) {}", true),
-            ("typedef a b; void f(b x) { a y; }", false),
-            ("#if a\n#endif // a\nstruct s { a x; };", false),
+            ("kernel void f(global vec4 *x) {}", true),
+            ("#define K __kernel\n#define HEAD(T) K void f(T x)\nHEAD(vec4) {} typedef b c;", true),
+            ("#define T U\n#define U vec4\nOPTION void f(T x) {}", true),
+            ("#define ALL(T) kernel void f(T x) {}\nALL(vec4) typedef b c;", true),
+            ("typedef global vec4 *p;", true),
+            ("typedef vec4 row[4];", true),
+            ("#define TO(T) global T *\ntypedef TO(vec4) p;", true),
+            ("#define SAME(T) T\ntypedef SAME(vec4) b;", false),
+            ("#define ALL(T) typedef int i; OPTION void f(T x) {}\nALL(vec4)", true),
+            ("#define JOIN(x, y) x##y\nkernel void f(JOIN(vec, 4) x) {}", true),
+            ("#define T4 vec4\n#define OF(n) T##n\nkernel void f(OF(4) x) {}", true),
+            ("void f() { END kernel void g(vec4 x) {}", true),
+            ("#define JOIN(x, y) x##y\nkernel void f(JOIN(vec, 2) x) {}", false),
+            ("#define T vec4\nvoid f(T x) {} kernel void g(int x) {}", false),
+            ("typedef vec4 b; kernel void f(b x) { vec4 y; }", false),
+            ("#if vec4\n#endif // vec4\nstruct s { vec4 x; };", false),
         ] {
-            let text = format!("typedef float4 a;\n{text}");
-            let declared = super::declared_types(text.as_bytes(), &[]);
-            assert_eq!(declared.may_be_in_function_head("a"), expected, "{text}");
-            assert!(declared.may_be_in_typedef("float4"));
+            let text = format!("typedef float4 vec4;\n{text}");
+            let declared = super::declared_types(text.as_bytes(), &[("OPTION", "kernel")]);
+            assert_eq!(declared.in_kernel_heads.may_have("vec4"), expected, "{text}");
+            assert!(declared.in_typedefs.may_have("float4"));
+            assert!(!declared.in_typedefs.may_have("float2"));
         }
     }
 

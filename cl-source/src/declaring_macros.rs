@@ -1,6 +1,7 @@
 //! Expands the calls of macros that declare types, so that their names can be found.
 //!
-//! A macro that has several definitions, or that an option defines, expands to [`UNCERTAIN`].
+//! A macro that has several definitions, or that an option defines, expands to its own name after
+//! [`UNCERTAIN`].
 
 use std::{borrow::Cow, mem};
 
@@ -12,7 +13,7 @@ use crate::{
 };
 
 /// A name that has this in it was pasted from a macro whose value only the compiler knows.
-pub(crate) const UNCERTAIN: &str = "__cl_uncertain";
+pub(crate) const UNCERTAIN: &str = "__cl_uncertain_";
 
 pub(crate) struct DeclaringMacros<'a> {
     macros: Macros,
@@ -26,10 +27,8 @@ pub(crate) struct DeclaringMacros<'a> {
 }
 
 impl<'a> DeclaringMacros<'a> {
-    pub(crate) fn new(predefined: &[&str]) -> Self {
-        let mut new = Self { macros: Macros::new(), declaring: vec![], call: vec![], depth: 0 };
-        predefined.iter().for_each(|name| new.define_uncertain(name));
-        new
+    pub(crate) fn new() -> Self {
+        Self { macros: Macros::new(), declaring: vec![], call: vec![], depth: 0 }
     }
 
     /// `directive` has the tokens of `text`, from its `#`.
@@ -96,8 +95,8 @@ impl<'a> DeclaringMacros<'a> {
         declaring.rfind(|(name, _)| *name == token.text).map(|&(_, takes)| takes)
     }
 
-    fn define_uncertain(&mut self, name: &str) {
-        let effect = Effect::Define(format!("#define {name} {UNCERTAIN}").into());
+    pub(crate) fn define_uncertain(&mut self, name: &str) {
+        let effect = Effect::Define(format!("#define {name} {UNCERTAIN}{name}").into());
         self.macros.record(name, effect, 0, &Conditionals::default());
         self.declaring.retain(|(known, _)| known != name);
     }

@@ -8,7 +8,7 @@ use std::{
 use crate::lexer::{Token, TokenKind, line_starts, tokens};
 
 /// A source string, an embedded header or a file on disk.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct File {
     /// Its name in logs, and for `__FILE__`.
     pub(crate) name: String,
@@ -26,7 +26,7 @@ pub(crate) struct File {
     pub(crate) is_volatile: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Location {
     Text,
     Header(String),
@@ -35,14 +35,14 @@ pub(crate) enum Location {
     Disk(PathBuf),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Directive {
     pub(crate) kind: DirectiveKind,
     /// From the `#` to the start of the next line.
     pub(crate) span: Range<usize>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum DirectiveKind {
     Include,
     IncludeNext,
@@ -61,7 +61,7 @@ pub(crate) enum DirectiveKind {
     Line(usize, Option<String>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Condition {
     Constant(bool),
     Defined(String),
@@ -78,8 +78,7 @@ impl File {
             bytes = rest;
         }
         let mut file = Self {
-            // Some compilers misread escapes in a `#line`.
-            name: name.replace('\\', "/").replace('"', "'").replace(['\n', '\r'], " "),
+            name: name_for_logs(name),
             location,
             id,
             bytes: bytes.to_vec(),
@@ -92,6 +91,12 @@ impl File {
         let content = file.read_directives(bytes);
         file.check_nesting(&content);
         file
+    }
+
+    /// The same file by another path, without reading it again.
+    pub(crate) fn at(&self, path: &Path) -> Self {
+        let name = name_for_logs(&path.to_string_lossy());
+        Self { name, location: Location::Disk(path.into()), ..self.clone() }
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
@@ -145,6 +150,7 @@ impl File {
             if token.in_directive {
                 directive.push(token);
             }
+            rest.skip_plain_code();
         }
         self.add_directive(&directive, bytes.len());
         content
@@ -232,6 +238,11 @@ impl Condition {
             _ => Self::Other,
         }
     }
+}
+
+/// Some compilers misread escapes in a `#line`.
+fn name_for_logs(name: &str) -> String {
+    name.replace('\\', "/").replace('"', "'").replace(['\n', '\r'], " ")
 }
 
 /// The tokens of a directive, from its `#`, without comments.

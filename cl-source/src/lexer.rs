@@ -45,6 +45,7 @@ pub fn tokens(text: &[u8]) -> Tokens<'_> {
         text,
         utf8,
         at: 0,
+        plain_until: 0,
         place: Place::LineStart,
         follows_space: false,
         needs_respelling: false,
@@ -58,6 +59,8 @@ pub struct Tokens<'a> {
     /// The same text if it is all UTF-8, so that no token has to be checked. Else it is empty.
     utf8: &'a str,
     at: usize,
+    /// Where the last search for plain code ended.
+    plain_until: usize,
     place: Place,
     follows_space: bool,
     /// The current token has a line continuation, a trigraph or a CR.
@@ -80,6 +83,18 @@ const OPERATORS: [&str; 25] = [
     "%:%:", "<<=", ">>=", "...", "##", "%:", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=",
     "&&", "||", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=",
 ];
+
+/// The bytes that [`Tokens::skip_plain_code`] passes wherever they are.
+static IS_PLAIN: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric()
+            || matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b'!' | b'&' | b'^' | b'|' | b'~')
+            || matches!(byte, b'('..=b'.' | b':'..=b'>');
+        byte += 1;
+    }
+    table
+};
 
 impl<'a> Iterator for Tokens<'a> {
     type Item = Token<'a>;
@@ -117,6 +132,27 @@ impl<'a> Iterator for Tokens<'a> {
 }
 
 impl<'a> Tokens<'a> {
+    /// A shortcut after a token of code. It passes over any tokens, but over no directive, comment,
+    /// literal, brace, square bracket or name that starts with `_`, nor the last token before one
+    /// of those or the end.
+    pub(crate) fn skip_plain_code(&mut self) {
+        if self.at < self.plain_until || !matches!(self.place, Place::Code) {
+            return;
+        }
+        let (text, mut end) = (self.text, self.at);
+        while end < text.len()
+            && (IS_PLAIN[text[end] as usize] || (text[end] == b'_' && is_in_word(text[end - 1])))
+        {
+            end += 1;
+        }
+        self.plain_until = end;
+        let code = text[self.at..end].trim_ascii_end();
+        // No other token has one of these in it.
+        if let Some(last) = code.iter().rposition(|byte| b" \t\n,;()".contains(byte)) {
+            self.at += last + usize::from(code[last].is_ascii_whitespace());
+        }
+    }
+
     fn read_token(&mut self) -> Option<TokenKind> {
         let (start, at_header_name) = (self.at, matches!(self.place, Place::AtHeaderName));
         Some(match self.advance()? {
@@ -345,6 +381,41 @@ mod tests {
         let text = b"a # b /*\n*/ # c\n/*\n*/ # d /*\n*/ e \\\n f\ng";
         let words = tokens(text).filter(|it| it.in_directive && it.kind == TokenKind::Identifier);
         assert_eq!(words.map(|word| word.text).collect::<String>(), "def");
+    }
+
+    #[test]
+    fn skipping_plain_code_keeps_the_tokens_that_matter() {
+        const PARTS: [&str; 24] = [
+            "a", "_b", "1e", "+", " ", " ", "\n", "\r", "\\\n", ",", "(", ";", "#", "%:", "/", "*",
+            "\"", "{", "[", "]", "??<", "<", ".", "\u{e9}",
+        ];
+        let mut seed = 1u32;
+        for _ in 0..20_000 {
+            let text = [(); 14].map(|()| {
+                seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+                PARTS[(seed >> 16) as usize % PARTS.len()]
+            });
+            let text = text.concat();
+            let (all, mut rest) =
+                (Vec::from_iter(tokens(text.as_bytes())), tokens(text.as_bytes()));
+            let mut kept = vec![];
+            while let Some(token) = rest.next() {
+                kept.push((token.span, token.in_directive));
+                rest.skip_plain_code();
+            }
+            let last = all.iter().rposition(|token| token.kind != TokenKind::Newline);
+            let mut found = 0;
+            for (index, token) in all.iter().enumerate() {
+                let matters = token.in_directive
+                    || matches!(token.kind, TokenKind::Comment | TokenKind::Literal)
+                    || token.text.starts_with(['_', '{', '[', ']'])
+                    || Some(index) == last;
+                let is_kept = kept.contains(&(token.span.clone(), token.in_directive));
+                assert!(is_kept || !matters, "{text:?}: {token:?}");
+                found += usize::from(is_kept);
+            }
+            assert_eq!(found, kept.len(), "{text:?}");
+        }
     }
 
     #[test]

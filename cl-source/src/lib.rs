@@ -33,6 +33,7 @@ mod lexer;
 mod macros;
 mod request;
 mod sources;
+mod words;
 
 use std::{fmt, io, path::PathBuf};
 
@@ -41,6 +42,7 @@ pub use flattened::Flattened;
 pub use lexer::{Token, TokenKind, Tokens, tokens};
 pub use request::IncludeRequest;
 pub use sources::Sources;
+pub use words::Words;
 
 /// The limit in bytes on one file, and on a program with all that it includes.
 const MAX_TEXT: usize = 256 << 20;

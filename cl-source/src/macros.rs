@@ -11,7 +11,7 @@ const MAX_GUARDED_COPIES: usize = 16;
 
 /// Large programs have thousands of macros. A `HashMap` would cost every user's build more than
 /// these few lines.
-const BUCKETS: usize = 256;
+pub(crate) const BUCKETS: usize = 256;
 
 pub(crate) enum Effect {
     /// Holds the whole directive.
@@ -111,6 +111,6 @@ impl Change {
     }
 }
 
-fn bucket(name: &str) -> usize {
+pub(crate) fn bucket(name: &str) -> usize {
     name.bytes().fold(0, |hash, byte| (hash * 31 + usize::from(byte)) % BUCKETS)
 }

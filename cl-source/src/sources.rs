@@ -225,25 +225,37 @@ impl Sources {
         if let Some(file) = self.already_read(path) {
             return Ok(Rc::clone(file));
         }
-        let mut bytes = vec![];
-        fs::File::open(path)?.take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes)?;
-        if bytes.len() > MAX_TEXT {
-            return Err(io::Error::other(format!("it has more than {} MiB", MAX_TEXT >> 20)));
-        }
-        Ok(self.add(&path.to_string_lossy(), Location::Disk(path.into()), &bytes))
+        let identity = path.canonicalize().ok();
+        let same = self.identities.iter().position(|known| Some(known) == identity.as_ref());
+        let file = match same {
+            Some(index) => self.files[index].at(path),
+            None => {
+                let (name, location) = (path.to_string_lossy(), Location::Disk(path.into()));
+                File::new(&name, location, self.files.len(), &read_bytes(path)?)
+            }
+        };
+        Ok(self.keep(file, identity.unwrap_or_default()))
     }
 
     fn add(&mut self, name: &str, location: Location, bytes: &[u8]) -> Rc<File> {
-        let identity = match &location {
-            Location::Disk(path) => path.canonicalize().ok(),
-            _ => None,
-        };
-        let same = self.identities.iter().position(|known| Some(known) == identity.as_ref());
-        let file = Rc::new(File::new(name, location, same.unwrap_or(self.files.len()), bytes));
-        self.identities.push(identity.unwrap_or_default());
+        self.keep(File::new(name, location, self.files.len(), bytes), PathBuf::new())
+    }
+
+    fn keep(&mut self, file: File, identity: PathBuf) -> Rc<File> {
+        let file = Rc::new(file);
+        self.identities.push(identity);
         self.files.push(Rc::clone(&file));
         file
     }
+}
+
+fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![];
+    fs::File::open(path)?.take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_TEXT {
+        return Err(io::Error::other(format!("it has more than {} MiB", MAX_TEXT >> 20)));
+    }
+    Ok(bytes)
 }
 
 /// Drivers would take it for the end of the text. It is the usual sign of UTF-16.

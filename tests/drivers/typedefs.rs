@@ -93,6 +93,20 @@ fn each_built_in_type_is_told_apart() -> cl::Result<()> {
 }
 
 #[test]
+fn a_type_is_known_by_each_spelling() -> cl::Result<()> {
+    let queue = queue();
+    let word = if queue.device().address_bits()? == 64 { "ulong" } else { "uint" };
+    for (spelling, meaning) in
+        [("unsigned", "uint"), ("signed char", "char"), ("size_t", word), ("half", "half")]
+    {
+        let source = format!("typedef {spelling} t; kernel void k(global t *x) {{}}");
+        let kernel = queue.context().build(source)?.kernel("k")?;
+        assert_refused(check_memory::<f32>(&queue, &kernel), &[&format!("`t` is `{meaning}`")]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_name_is_checked_however_it_reaches_a_parameter() -> cl::Result<()> {
     let queue = queue();
     let (plain, by_macro) = ("kernel void k(global real *x) {}", "kernel void k(global T *x) {}");

@@ -46,6 +46,10 @@ const MARK: [&str; 2] = [" _Pragma(\"push_macro(\\\"__cl_lacks_", "\\\")\")"];
 
 const LANES: [(&str, usize); 6] = [("", 1), ("2", 2), ("3", 3), ("4", 4), ("8", 8), ("16", 16)];
 
+/// An integer type has several spellings, so any of these words brings in all of those types.
+const INTEGER_WORDS: &str = "char uchar short ushort int uint long ulong signed unsigned \
+    size_t ptrdiff_t intptr_t uintptr_t";
+
 /// A built-in type's code is 1, plus its lanes, plus this times its scalar's index. Any other's is 1.
 const CODES_PER_SCALAR: usize = 32;
 
@@ -65,18 +69,14 @@ pub(super) fn suits(devices: &[Device]) -> bool {
 
 /// The text of `source` with the kernels that describe its types, if its own kernels may take any.
 pub(super) fn add_to(source: &Source, options: &FreeOptions) -> Option<Vec<u8>> {
-    let names = options.macros.iter().filter_map(|(name, _)| name.split('(').next());
-    let predefined: Vec<_> = names.collect();
-    let (text, options) = (source.flattened.text(), options.code().join(" "));
-    let readable = String::from_utf8_lossy(text);
-    if !["typedef", "struct", "union", "enum"].iter().any(|word| readable.contains(word)) {
-        return None;
+    let text = source.flattened.text();
+    let mut macros = vec![];
+    for (name, value) in &options.macros {
+        macros.extend(value.as_deref().map(|value| (&**name, value)));
     }
     let (mut probed, mut copied, mut types) = (vec![], 0, Vec::<DeclaredType>::new());
-    let found = cl_source::declared_types(text, &predefined);
-    let may_be_elsewhere =
-        |word: &str| source.reads_files || options.contains(word) || options.contains("##");
-    let may_be_used = |word| found.may_be_in_function_head(word) || may_be_elsewhere(word);
+    let found = cl_source::declared_types(text, &macros);
+    let may_be_used = |word| source.reads_files || found.in_kernel_heads.may_have(word);
     for declared in &found.types {
         if Builtin::parse(&declared.name).is_some() || !may_be_used(last_word(&declared.name)) {
             continue;
@@ -94,17 +94,17 @@ pub(super) fn add_to(source: &Source, options: &FreeOptions) -> Option<Vec<u8>> 
             None => types.push(declared.clone()),
         }
     }
-    if types.is_empty() || !(may_be_used("kernel") || may_be_used("__kernel")) {
+    if types.is_empty() {
         return None;
     }
     probed.extend_from_slice(&text[copied..]);
     probed.extend_from_slice(START.as_bytes());
     if !types.iter().all(|declared| declared.has_body) {
-        let may_occur = |word: &str| found.may_be_in_typedef(word) || may_be_elsewhere(word);
+        let may_occur = |word: &str| source.reads_files || found.in_typedefs.may_have(word);
         probed.extend_from_slice(code_macro(&may_occur).as_bytes());
     }
     // Objects that are linked together cannot have kernels of one name.
-    let object = BuildHasherDefault::<DefaultHasher>::new().hash_one((text, &options));
+    let object = BuildHasherDefault::<DefaultHasher>::new().hash_one((text, options.code()));
     probed.extend_from_slice(kernels(&types, object).as_bytes());
     Some(probed)
 }
@@ -133,49 +133,55 @@ fn kernels(types: &[DeclaredType], object: u64) -> String {
     text
 }
 
-/// Defines `__cl_code(T)`, for all scalars and for the vectors whose names `may_occur`.
+/// Defines `__cl_code(T)`, for the built-in types whose names `may_occur`.
 ///
 /// An enum is compatible with an integer type, but takes either sign, so it gets no built-in type's
 /// code. It is told by not being compatible with another enum.
 fn code_macro(may_occur: &dyn Fn(&str) -> bool) -> String {
     let makes_vectors = may_occur("ext_vector_type") || may_occur("__ext_vector_type__");
-    let mut text = String::from(
-        "#define __cl_is __builtin_types_compatible_p\n\
-         #ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n\
-         #ifdef cl_khr_fp64\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#endif\n",
-    );
-    let mut sum = String::from("1 + __cl_is(T, signed char)");
+    let has_integers = INTEGER_WORDS.split(' ').any(may_occur);
+    let mut text = String::from("#define __cl_is __builtin_types_compatible_p\n");
+    let mut sum = String::from("1");
     let mut index = 0;
     while let Some(scalar) = Scalar::at(index) {
-        let (name, mut terms) = (scalar.name(), vec![]);
+        let (name, mut terms) = (scalar.name(), String::new());
+        let extension = match scalar {
+            Scalar::Half => Some("cl_khr_fp16"),
+            Scalar::Double => Some("cl_khr_fp64"),
+            _ => None,
+        };
+        let is_integer = extension.is_none() && scalar != Scalar::Float;
         for &(lanes, count) in &LANES {
             let name = format!("{name}{lanes}");
-            if count == 1 || makes_vectors || may_occur(&name) {
+            if (count == 1 && is_integer && has_integers) || makes_vectors || may_occur(&name) {
                 _ = writeln!(text, "#undef {name}");
-                terms.push(format!("+{}*__cl_is(T,{name})", CODES_PER_SCALAR * index + count));
+                // Memory may hold `half` on any device.
+                let is_optional = extension.is_some() && name != "half";
+                let terms = if is_optional { &mut terms } else { &mut sum };
+                _ = write!(terms, "+{}*__cl_is(T,{name})", CODES_PER_SCALAR * index + count);
             }
         }
-        let (condition, otherwise) = match scalar {
-            Scalar::Half => ("defined cl_khr_fp16", &*terms[0]),
-            Scalar::Double => ("defined cl_khr_fp64", ""),
-            _ => ("1", ""),
-        };
-        let define = format!("#define __cl_{name}(T)");
-        _ = writeln!(
-            text,
-            "#if {condition}\n{define} {}\n#else\n{define} {otherwise}\n#endif",
-            terms.concat()
-        );
-        _ = write!(sum, " __cl_{name}(T)");
+        if let Some(extension) = extension.filter(|_| !terms.is_empty()) {
+            // Newer compilers need no pragma to name a type, and it slows them.
+            _ = writeln!(
+                text,
+                "#ifdef {extension}\n\
+                 #if __clang_major__ < 13\n#pragma OPENCL EXTENSION {extension} : enable\n#endif\n\
+                 #define __cl_{name}(T) {terms}\n#else\n#define __cl_{name}(T)\n#endif"
+            );
+            _ = write!(sum, " __cl_{name}(T)");
+        }
         index += 1;
     }
-    _ = writeln!(
-        text,
-        "enum __cl_unsigned {{ __cl_one = 1 }}; enum __cl_signed {{ __cl_minus_one = -1 }};\n\
-         #define __cl_is_enum(T) (__cl_is(T, uint) + __cl_is(T, int) > \
-         __cl_is(T, enum __cl_unsigned) + __cl_is(T, enum __cl_signed))\n\
-         #define __cl_code(T) (__cl_is_enum(T) ? 1 : {sum})"
-    );
+    if has_integers {
+        text += "enum __cl_unsigned { __cl_one = 1 }; enum __cl_signed { __cl_minus_one = -1 };\n";
+        sum = format!(
+            "__cl_is(T, uint) + __cl_is(T, int) > \
+             __cl_is(T, enum __cl_unsigned) + __cl_is(T, enum __cl_signed) \
+             ? 1 : {sum} + __cl_is(T, signed char)"
+        );
+    }
+    _ = writeln!(text, "#define __cl_code(T) ({sum})");
     text
 }
 

@@ -6,7 +6,7 @@ use super::fields::Writer;
 use crate::{base::optional, device::Device};
 
 /// Changes whenever an entry's layout does, or the kernels that `probe` adds to a source.
-const FORMAT: &str = "cl binary cache 5";
+const FORMAT: &str = "cl binary cache 6";
 
 /// The prefixes of the variables that configure a cached driver's compiler, or the Clang inside it.
 const COMPILER_VARIABLES: [&str; 5] = ["CL_CONFIG_", "VOLCANO_", "CPATH", "C_INCLUDE", "CCC_"];
