@@ -289,6 +289,25 @@ fn an_array_is_checked_by_its_element() -> cl::Result<()> {
 }
 
 #[test]
+fn a_pointer_to_arrays_is_checked_by_their_element() -> cl::Result<()> {
+    let queue = queue();
+    let program = queue.context().build(
+        "typedef float real; typedef struct { float a; } one;
+         kernel void bytes(global const unsigned char (*const x)[6]) {}
+         kernel void reals(global real x[][3][4]) {}
+         kernel void structs(global one (*x)[3]) {}",
+    )?;
+    let (bytes, reals) = (program.kernel("bytes")?, program.kernel("reals")?);
+    check_memory::<[u8; 6]>(&queue, &bytes)?;
+    assert_refused(check_memory::<f32>(&queue, &bytes), &["`global const uchar[6]*`", "`f32`"]);
+    check_memory::<f32>(&queue, &reals)?;
+    check_memory::<Float4>(&queue, &reals)?;
+    check_memory::<Twelve>(&queue, &reals)?;
+    assert_refused(check_memory::<[f64; 4]>(&queue, &reals), &["`real` is `float`", "f64"]);
+    check_memory::<Twelve>(&queue, &program.kernel("structs")?)
+}
+
+#[test]
 fn flags_sizes_and_text_have_types() -> cl::Result<()> {
     let queue = queue();
     let program = queue.context().build(

@@ -123,10 +123,10 @@ impl Parameter {
             {
                 true
             }
-            // A pointer to vectors also takes memory of their scalars.
+            // A pointer to vectors also takes memory of their scalars, and one to arrays takes vectors.
             (Some(wanted), Some(given)) => {
                 same_scalar(wanted.scalar, given.scalar)
-                    && (given.lanes == 1 || given.lanes == wanted.lanes)
+                    && (given.lanes == 1 || given.lanes == wanted.lanes || self.points_to_arrays())
             }
             (Some(_), None) => element.size.is_multiple_of(size) && self.suits_array(element),
             // Plain numbers may stand for structs.

@@ -139,7 +139,10 @@ impl ParameterInfo {
 }
 
 impl Parameter {
-    fn new(index: u32, info: ParameterInfo) -> Self {
+    fn new(index: u32, mut info: ParameterInfo) -> Self {
+        if let Some((element, lengths)) = info.type_name.split_once('[') {
+            info.type_name = format!("{}[{lengths}", without_qualifiers(element));
+        }
         let type_name = info.type_name.trim();
         let has_access =
             [Access::READ_ONLY, Access::WRITE_ONLY, Access::READ_WRITE].contains(&info.access);
@@ -188,15 +191,22 @@ impl Parameter {
             (self.builtin, self.layout) = (Some(builtin), Some((builtin.size(), builtin.size())));
         } else if matches!(self.kind, Kind::Value | Kind::Pointer | Kind::Local | Kind::Pipe)
             && let Some(named) = program.named_type(name)?
+            && (named.builtin.is_some() || !self.points_to_arrays())
         {
             (self.builtin, self.layout) = (named.builtin, Some((named.size, named.alignment)));
         }
         Ok(())
     }
 
-    /// The name of the value's type, or of what it points to.
+    /// Whether it is declared as in `float (*rows)[4]`.
+    pub(super) fn points_to_arrays(&self) -> bool {
+        self.info.type_name.contains('[')
+    }
+
+    /// The name of the value's type, of what it points to, or of the elements of that array.
     pub(super) fn element_name(&self) -> &str {
         let name = self.info.type_name.trim();
+        let name = name.split_once('[').map_or(name, |(element, _)| element);
         name.strip_suffix('*').unwrap_or(name).trim_end()
     }
 
@@ -206,6 +216,18 @@ impl Parameter {
             "" => format!("argument {}", self.index),
             name => format!("argument {} (`{name}`)", self.index),
         }
+    }
+}
+
+/// Drivers spell an array's element in full, as in `const __global unsigned char[6]*`. This gives it
+/// as they would for a plain pointer: `uchar`.
+fn without_qualifiers(element: &str) -> String {
+    const QUALIFIERS: [&str; 5] = ["const", "volatile", "__global", "__constant", "__local"];
+    let words: Vec<_> = element.split_whitespace().filter(|it| !QUALIFIERS.contains(it)).collect();
+    match words[..] {
+        ["unsigned", name] => format!("u{name}"),
+        ["signed", name] => name.into(),
+        _ => words.join(" "),
     }
 }
 
