@@ -80,9 +80,8 @@ fn servers_work_side_by_side_on_buffers_of_their_own() {
 fn a_wait_fails_when_a_server_is_killed_and_the_program_can_end() {
     require_remote!();
     type Wait = fn(Queue, &Buffer<i32>) -> cl::Result<()>;
-    let waits: [Wait; 4] = [
+    let waits: [Wait; 3] = [
         |queue, x| queue.download(x).map(drop),
-        |queue, x| queue.map(x).map(drop),
         |queue, x| pollster::block_on(async { queue.enqueue(cmd::download(x))?.await.map(drop) }),
         |queue, x| {
             let copied = queue.enqueue(cmd::copy(x, &mut queue.zeros(1)?))?;
@@ -90,10 +89,13 @@ fn a_wait_fails_when_a_server_is_killed_and_the_program_can_end() {
             copied.is_complete().map(drop)
         },
     ];
-    for (wait, waiter) in waits.into_iter().flat_map(|wait| [(wait, 0), (wait, 1)]) {
+    let map: Wait = |queue, x| queue.map(x).map(drop);
+    let cases = waits.into_iter().flat_map(|wait| [(wait, 0, 2), (wait, 1, 2)]);
+    // Only a context of one device has maps.
+    for (wait, waiter, count) in cases.chain([(map, 0, 1)]) {
         Child::new().two_devices().run(|| {
             let devices = Device::all()?;
-            let context = Context::builder(&devices).build()?;
+            let context = Context::builder(&devices[..count]).build()?;
             let doomed = Queue::new(&context, &devices[0])?;
             let (endless, mut x) = (context.build(ENDLESS)?.kernel("endless")?, doomed.zeros(1)?);
             // SAFETY: one work-item, which reads the one element.

@@ -100,6 +100,8 @@ impl Quirk {
     pub(super) const LOST_DEVICES_HANG: Self = Self(&[REMOTE_POCL]);
     /// A kernel that is given a sub-buffer gets the start of the whole buffer.
     pub(crate) const IGNORES_SUB_BUFFER_ORIGINS: Self = Self(&[REMOTE_POCL]);
+    /// A map of memory that moves between devices points into a copy, which is freed meanwhile.
+    pub(crate) const FREES_MAPS_OF_MOVED_MEMORY: Self = Self(&[REMOTE_POCL]);
     /// In a transfer or a map, the rows of the host's side are taken to have no gaps between them.
     pub(crate) const IGNORES_HOST_PITCHES: Self = Self(&[REMOTE_POCL]);
     /// It moves an image by an ordinary transfer of one layer. So an array loses its other layers,

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use cl::{Pending, Rect, prelude::*};
-use cl_tests::{Driver, rng};
+use cl::{ErrorKind, Pending, Rect, prelude::*};
+use cl_tests::{Driver, assert_error, rng};
 use fastrand::Rng;
 
 use super::{alignment, stir, stir_kernel};
@@ -107,6 +107,9 @@ impl Model {
             8 => {
                 queue.submit(stir(&self.kernel, source.as_view(), target.as_view_mut()))?;
                 stir_on_host(in_source, in_target);
+            }
+            9 if Driver::current() == Driver::Remote && queue.context().devices().len() > 1 => {
+                assert_error(queue.map(&read), ErrorKind::Unsupported, &["several devices"]);
             }
             9 => assert_eq!(*queue.map(&read)?, *in_read),
             // The old buffer goes to the pool with work in flight, and may come back next time.

@@ -38,6 +38,11 @@ impl Mapping {
             allocation.check_host_access(false)?;
         }
         let queue = submission.queue();
+        if queue.context.devices.len() > 1 && queue.context.has(Quirk::FREES_MAPS_OF_MOVED_MEMORY) {
+            let what = "maps in a context of several devices, which its driver frees too early; \
+                        read and write the memory";
+            return Err(queue.support().unsupported(what));
+        }
         let keeps_one_map = queue.device.has(Quirk::KEEPS_ONE_MAP);
         let kind = match allocation.address {
             _ if writes => allocation.check_host_access(true).map(|()| ViewKind::Write)?,
