@@ -74,7 +74,7 @@ impl<C: Command> Command for After<C> {
 }
 
 /// What enqueuing a command returns: an [`Event`] or a [`Pending`], and for an
-/// [upload](super::upload) the new buffer beside that.
+/// [upload](super::upload()) the new buffer beside that.
 pub trait Output: sealed::Sealed {
     /// What the command itself makes, before it is known whether its event is wanted.
     #[doc(hidden)]
@@ -117,7 +117,7 @@ impl<T, O: Output> Output for (Buffer<T>, O) {
 
 /// Running commands from [`cmd`](crate::cmd).
 impl Queue {
-    /// Enqueues a command, and returns its [`Event`], or a [`Pending`](crate::Pending) result.
+    /// Enqueues a command, and returns its [`Event`], or a [`Pending`] result.
     ///
     /// ```
     /// # use cl::prelude::*;
