@@ -169,7 +169,7 @@ impl<'a> ArgBinder<'_, 'a> {
             _ if span.bytes == 0 => return self.bind_empty(cached, resources),
             Address::Object(..) => {
                 // A sub-buffer is aligned for every type that the device has.
-                let view = span.sub_buffer(&self.queue.device)?;
+                let view = span.sub_buffer(self.queue)?;
                 self.set_object(cached, view.id, view.object.raw().cast())?;
                 resources.objects.get_or_insert_default().push(view);
                 if let Some(this_use) = resources.uses.last_mut() {

@@ -101,7 +101,6 @@ impl Record {
         self.unchanged_on[usize::from(one.is_part)][usize::from(one.writes)]
             == Arc::as_ptr(queue).addr()
             && matches!(self.marks, Marks::None)
-            && !(one.is_part && self.may_be_shared(queue))
     }
 
     /// Whether commands on the memory's other parts may come to run beside one on `queue`.
@@ -212,6 +211,14 @@ impl Record {
     pub(super) fn note_sub_buffers(&mut self) {
         if self.sub_buffers.slow_down_whole() {
             self.unchanged_on[0] = [0; 2];
+        }
+    }
+
+    /// Call this before each launch on a view. One that others may run beside needs an event, even
+    /// on the memory's own queue.
+    pub(super) fn expect_part(&mut self, queue: &QueueState) {
+        if self.may_be_shared(queue) {
+            self.unchanged_on[1] = [0; 2];
         }
     }
 

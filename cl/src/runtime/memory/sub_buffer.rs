@@ -11,7 +11,7 @@ use crate::{
     base::{Result, flags::DeviceType, format_err, sync::unique_id, sys},
     device::{Device, Quirk},
     driver,
-    runtime::{ContextState, Owned, retry_after_freeing},
+    runtime::{ContextState, Owned, QueueState, retry_after_freeing},
 };
 
 /// How many sub-buffers a buffer keeps at first, and at most once its views are seen to recur.
@@ -202,11 +202,12 @@ impl SubBuffer {
 }
 
 impl Span<'_> {
-    /// The sub-buffer for this part of a buffer, for a kernel on `device`. After the error
+    /// The sub-buffer for this part of a buffer, for a kernel on `queue`. After the error
     /// `Misaligned`, a launch copies the view.
-    pub(crate) fn sub_buffer(self, device: &Device) -> Result<Arc<SubBuffer>> {
+    pub(crate) fn sub_buffer(self, queue: &QueueState) -> Result<Arc<SubBuffer>> {
         let mut record = self.allocation.record.lock();
-        let found = record.sub_buffers.get(self, device);
+        let found = record.sub_buffers.get(self, &queue.device);
+        record.expect_part(queue);
         record.note_sub_buffers();
         let offset = self.offset;
         found?.ok_or_else(|| format_err!(Misaligned, "a sub-buffer cannot start at byte {offset}"))
