@@ -185,23 +185,24 @@ impl<'a> HostTransfer<'a> {
         label: Label<'_>,
     ) -> Result<()> {
         let (queue, device) = (submission.queue(), self.device);
-        // Where the driver's waits spin, a transfer of ordinary memory ends milliseconds late unless
-        // its call blocks. So sleep until it can start, and then block. A read on an idle queue blocks
-        // too, since a CPU's driver then copies on this thread and wakes no other.
-        let is_read_on_idle_queue = !device.writes && queue.in_order && queue.log.is_idle();
-        let call_blocks = self.blocks()
-            && (queue.device.has(Quirk::WAIT_SPINS) || is_read_on_idle_queue)
+        let may_block = self.blocks()
             && !queue.waits_are_unsafe()
             && queue.context.in_flight.no_user_event_is_open();
+        // Where the driver's waits spin, a transfer of ordinary memory ends milliseconds late unless
+        // its call blocks. So sleep until it can start, and then block.
+        let mut call_blocks = may_block && queue.device.has(Quirk::WAIT_SPINS);
         if call_blocks {
             submission.wait_until_ready(&mut [device])?;
         }
+        let is_read_on_idle_queue = !device.writes && queue.in_order && queue.log.is_idle();
         let uses: &mut [_] = match self.lifetime {
             Lifetime::Pinned(span) => &mut [device, MemoryUse::new(span, !device.writes)],
             _ => &mut [device],
         };
         let enqueued = submission.step_of_several_calls(uses, &mut |waits, wants_event| {
             let waits = &[waits, after.as_slice()].concat();
+            // A CPU's driver copies for a blocking call on this thread, and wakes no other.
+            call_blocks |= may_block && is_read_on_idle_queue && waits.is_empty();
             let request =
                 CallRequest { kind: CallKind::Work, waits, wants_event, label: Some(label) };
             // SAFETY: `lifetime` says how the host's memory is kept alive, and we wait below.
