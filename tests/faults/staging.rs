@@ -342,6 +342,7 @@ fn a_transfer_behind_a_busy_queue_holds_up_no_error_and_no_unrelated_transfer() 
 
 #[test]
 fn memory_that_our_copies_keep_from_release_counts_as_in_flight() {
+    require!(Driver::current() != Driver::Remote, "nothing is staged for another machine");
     require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
     shim::run(|shim| {
         pose_as_discrete(shim, false);

@@ -30,8 +30,9 @@ pub fn environment() -> Result<Vec<(&'static str, OsString)>> {
         ("WINEPREFIX", folder.join("prefix").into()),
         ("WINEPATH", folder.into()),
         ("WINEDEBUG", "-all".into()),
-        // Wine would offer to download the first two, and add itself to the desktop's menus.
-        ("WINEDLLOVERRIDES", "mscoree,mshtml,winemenubuilder.exe=".into()),
+        // Wine would offer to download the first two, add itself to the desktop's menus, and leave a
+        // debugger running after a crash.
+        ("WINEDLLOVERRIDES", "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=".into()),
         // For files' names that are not ASCII.
         ("LC_ALL", "C.UTF-8".into()),
         // Intel's driver would take the signals with which Wine stops and kills threads.
