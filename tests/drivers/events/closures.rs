@@ -148,6 +148,7 @@ fn closures_that_spin_until_later_ones_start_all_finish() {
 
 #[test]
 fn closures_that_compute_share_about_a_thread_for_each_core() {
+    require!(cfg!(target_os = "linux"), "only Linux tells whether a thread computes or waits");
     Child::new().run(|| {
         // Given a thread each, all of them would run before the first ends.
         let count = cores() + 12;
