@@ -1,13 +1,16 @@
 //! The sub-buffers and events that commands on parts of a buffer take, and those that they spare.
 
-use std::ops::Range;
+use std::{ops::Range, sync::mpsc, time::Duration};
 
 use cl::{prelude::*, sys};
 use cl_tests::{
     Child, Driver, device, queue, require,
     sample::kernel,
     shim::{self, Setup, Shim},
+    transfers::Busy,
 };
+
+use crate::staging::pose_as_discrete;
 
 /// Every device can start a sub-buffer at a multiple of this many elements.
 const ROW: usize = 128;
@@ -52,6 +55,34 @@ fn views_that_recur_keep_their_sub_buffers_and_others_do_not() {
             queue.download(&x)?;
             assert!(live(shim, "cl_mem") < 10);
         }
+        Ok(())
+    });
+}
+
+/// Another thread would make that release, perhaps during a command on the buffer, which crashes.
+#[test]
+fn pocl_7_has_no_release_of_a_sub_buffer_put_off_by_a_transfer() {
+    require!(Driver::current() == Driver::Pocl7, "only PoCL 7 minds which thread releases one");
+    shim::run(|shim| {
+        pose_as_discrete(shim, false);
+        let queue = queue();
+        let other = Queue::new(queue.context(), queue.device())?;
+        let (add, mut x) = (kernel(&queue, "add"), queue.zeros(100 * ROW)?);
+        let (large, last) = (other.zeros::<u8>(1 << 20)?, other.zeros::<u8>(1)?);
+        let (sender, destroyed) = mpsc::channel();
+        last.on_destroyed(move || _ = sender.send(()))?;
+        other.finish()?;
+
+        let busy = Busy::new(&other);
+        let reading = other.enqueue(cmd::download(&large))?;
+        add_to_rows(&queue, &add, &mut x, 0..100)?;
+        queue.fill(&mut x, 0)?;
+        drop(last);
+        let released = shim.count("clReleaseMemObject");
+        drop(busy);
+        reading.wait()?;
+        destroyed.recv_timeout(Duration::from_secs(30)).unwrap();
+        assert_eq!(shim.count("clReleaseMemObject"), released + 1);
         Ok(())
     });
 }

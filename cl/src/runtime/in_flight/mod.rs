@@ -222,6 +222,11 @@ impl InFlight {
         self.no_user_event_is_open() && !self.has_overdue()
     }
 
+    /// Whether [`release`](Self::release) would now make its call at once, on this thread.
+    pub(crate) fn releases_at_once(&self) -> bool {
+        !self.gates.any_open() && self.all_work_ends()
+    }
+
     /// Notes that a wait for `event` has timed out.
     #[inline]
     pub(super) fn note_overdue(&self, event: &Arc<EventState>) {

@@ -64,7 +64,7 @@ impl SubBuffers {
     /// release any. So this waits for those in use, for as long as they would cost the driver.
     pub(super) fn before_use_of_whole(&mut self, context: &ContextState) {
         const COST_OF_A_PAIR: Duration = Duration::from_nanos(5);
-        let is_wanted = self.slow_down_whole() && context.in_flight.all_work_ends();
+        let is_wanted = self.slow_down_whole() && context.in_flight.releases_at_once();
         let Some(kept) = self.0.as_mut().filter(|_| is_wanted) else { return };
         let start = Instant::now();
         loop {
@@ -144,7 +144,7 @@ impl Kept {
             }
             let index = index % self.list.len();
             // That driver must free it now, and not later beside an enqueue on another thread.
-            let frees_now = || context.in_flight.all_work_ends() && self.list[index].is_unused();
+            let frees_now = || context.in_flight.releases_at_once() && self.list[index].is_unused();
             if self.cover.is_none() || frees_now() {
                 let evicted = self.list.remove(index).place;
                 self.sample.get_or_insert((evicted, self.made));
