@@ -17,8 +17,8 @@ pub(super) struct History {
     /// The reads since.
     reads: Vec<Arc<EventState>>,
     /// The in-order queue that has the range to itself, and so orders its uses without events.
-    home: Option<Arc<QueueState>>,
-    /// What `home` has done with the range after `write` and `reads`.
+    only_queue: Option<Arc<QueueState>>,
+    /// What `only_queue` has done with the range after `write` and `reads`.
     without_events: Uses,
 }
 
@@ -32,33 +32,34 @@ enum Uses {
 }
 
 impl History {
-    pub(super) fn is_at_home_on(&self, queue: &Arc<QueueState>) -> bool {
-        self.home.as_ref().is_some_and(|home| Arc::ptr_eq(home, queue))
+    pub(super) fn is_only_on(&self, queue: &Arc<QueueState>) -> bool {
+        self.only_queue.as_ref().is_some_and(|only| Arc::ptr_eq(only, queue))
     }
 
     /// From now on, commands on `queue` need no events. It is in-order, and has the latest use.
     pub(super) fn settle_on(&mut self, queue: &Arc<QueueState>) {
-        if !self.is_at_home_on(queue) {
-            self.home = Some(Arc::clone(queue));
+        if !self.is_only_on(queue) {
+            self.only_queue = Some(Arc::clone(queue));
         }
     }
 
-    /// From now on, every command keeps an event. The end of the home queue stands for the earlier.
-    pub(super) fn leave_home(&mut self) -> Result<()> {
-        if let Some(home) = self.home_to_wait_for(true) {
-            let end = home.end()?;
-            self.note_end_of_home(end);
+    /// From now on, every command keeps an event. The queue's end stands for the earlier ones.
+    pub(super) fn start_keeping_events(&mut self) -> Result<()> {
+        if let Some(only) = self.queue_to_wait_for(true) {
+            let end = only.end()?;
+            self.note_end_of_uses(end);
         }
-        self.home = None;
+        self.only_queue = None;
         Ok(())
     }
 
     /// The queue on which a read or write without an event would leave this history as it is.
     pub(super) fn unchanged_on(&self, writes: bool) -> Option<&Arc<QueueState>> {
-        self.home_to_wait_for(!writes)
+        self.queue_to_wait_for(!writes)
     }
 
-    /// Adds the events that a read or write on `queue` must wait for. The range has no other home.
+    /// Adds the events that a read or write on `queue` must wait for. No other queue has the range to
+    /// itself.
     pub(super) fn add_waits(
         &mut self,
         queue: &Arc<QueueState>,
@@ -89,7 +90,7 @@ impl History {
     }
 
     /// Notes a command that waits for what [`add_waits`](Self::add_waits) gave. It has an event
-    /// unless `queue` is the range's home.
+    /// unless `queue` has the range to itself.
     pub(super) fn note_use(
         &mut self,
         queue: &Arc<QueueState>,
@@ -103,12 +104,12 @@ impl History {
         let this_use = if writes { Uses::Writes } else { Uses::Reads };
         self.without_events = self.without_events.max(this_use);
         if event.is_some() {
-            self.note_end_of_home(event.cloned());
+            self.note_end_of_uses(event.cloned());
         }
     }
 
     /// Lets `end` stand for the uses that have no events. `None` says that they are proven.
-    fn note_end_of_home(&mut self, end: Option<Arc<EventState>>) {
+    fn note_end_of_uses(&mut self, end: Option<Arc<EventState>>) {
         match std::mem::take(&mut self.without_events) {
             Uses::Writes => self.write = end,
             _ => self.reads.extend(end),
@@ -118,8 +119,8 @@ impl History {
     /// Adds what must end before the host may read the range, or write or free it.
     pub(super) fn add_work(&mut self, writes: bool, work: &mut Work) {
         self.conflicts(writes).for_each(|event| work.add(event));
-        if let Some(end) = self.home_to_wait_for(writes).and_then(|home| work.add_queue(home)) {
-            self.note_end_of_home(Some(end));
+        if let Some(end) = self.queue_to_wait_for(writes).and_then(|only| work.add_queue(only)) {
+            self.note_end_of_uses(Some(end));
         }
     }
 
@@ -127,12 +128,12 @@ impl History {
     pub(super) fn is_pending_only_on(&self, queue: &Arc<QueueState>) -> bool {
         let is_no_obstacle =
             |event: &Arc<EventState>| event.is_on(queue) || event.try_prove().unwrap_or(false);
-        self.home_to_wait_for(true).is_none_or(|home| Arc::ptr_eq(home, queue))
+        self.queue_to_wait_for(true).is_none_or(|only| Arc::ptr_eq(only, queue))
             && self.conflicts(true).all(is_no_obstacle)
     }
 
     pub(super) fn involves(&self, queue: &Arc<QueueState>) -> bool {
-        self.is_at_home_on(queue) || self.write.iter().chain(&self.reads).any(|it| it.is_on(queue))
+        self.is_only_on(queue) || self.write.iter().chain(&self.reads).any(|it| it.is_on(queue))
     }
 
     /// Whether any later command would be ordered alike by both.
@@ -141,15 +142,16 @@ impl History {
             self.conflicts(writes).map(Arc::as_ptr).eq(other.conflicts(writes).map(Arc::as_ptr))
         };
         self.without_events == other.without_events
-            && self.home.as_ref().map(Arc::as_ptr) == other.home.as_ref().map(Arc::as_ptr)
+            && self.only_queue.as_ref().map(Arc::as_ptr)
+                == other.only_queue.as_ref().map(Arc::as_ptr)
             && same_conflicts(false)
             && same_conflicts(true)
     }
 
-    /// The home queue, if a new read or write comes after uses there that have no events.
-    fn home_to_wait_for(&self, writes: bool) -> Option<&Arc<QueueState>> {
+    /// `only_queue`, if a new read or write comes after uses there that have no events.
+    fn queue_to_wait_for(&self, writes: bool) -> Option<&Arc<QueueState>> {
         let least = if writes { Uses::Reads } else { Uses::Writes };
-        self.home.as_ref().filter(|_| self.without_events >= least)
+        self.only_queue.as_ref().filter(|_| self.without_events >= least)
     }
 
     /// The unproven events that a new read or write comes after.

@@ -68,7 +68,7 @@ impl<'a> Span<'a> {
         // A sub-buffer can cost more than a small transfer, so there has to be a sign of other users.
         let has_sign = buffer.is_split.load(Ordering::Relaxed)
             || submission.has_waits()
-            || (writes && !record.is_at_home_on(queue));
+            || (writes && !record.is_only_on(queue));
         if !(record.is_divided() || (has_sign && record.may_be_shared(queue))) {
             return Ok(self.unisolated());
         }

@@ -114,9 +114,8 @@ impl Record {
     }
 
     /// Whether a command on `queue` would need no event, as far as the memory is not divided.
-    pub(super) fn is_at_home_on(&self, queue: &Arc<QueueState>) -> bool {
-        self.segments[0].history.is_at_home_on(queue)
-            || (self.run.queue.is_none() && queue.in_order)
+    pub(super) fn is_only_on(&self, queue: &Arc<QueueState>) -> bool {
+        self.segments[0].history.is_only_on(queue) || (self.run.queue.is_none() && queue.in_order)
     }
 
     /// Adds what `one` must wait for on `queue`, and tells whether it needs an event.
@@ -137,20 +136,20 @@ impl Record {
         if self.run.queue.is_none() {
             self.start_on(queue);
         }
-        let (range, stays_home) = (one.range(), !expects_others || self.run.settles_on(queue));
+        let (range, may_omit_event) = (one.range(), !expects_others || self.run.settles_on(queue));
         if one.is_part {
             if self.segments.len() >= MOST_SEGMENTS {
                 self.join(0..self.segments.len());
             }
-            self.cut(range.start, queue, stays_home)?;
-            self.cut(range.end, queue, stays_home)?;
+            self.cut(range.start, queue, may_omit_event)?;
+            self.cut(range.end, queue, may_omit_event)?;
         } else {
             self.sub_buffers.before_use_of_whole(queue.context());
         }
         let (touched, mut needs_event) = (self.touched_by(range), false);
         for Segment { history, .. } in &mut self.segments[touched] {
-            if !(stays_home && history.is_at_home_on(queue)) {
-                history.leave_home()?;
+            if !(may_omit_event && history.is_only_on(queue)) {
+                history.start_keeping_events()?;
                 needs_event = true;
             }
             history.add_waits(queue, one.writes, waits)?;
@@ -167,7 +166,7 @@ impl Record {
     ) {
         let Range { start: first, end } = self.touched_by(one.range());
         let touched = &mut self.segments[first..end];
-        if !touched.iter().all(|segment| segment.history.is_at_home_on(queue)) {
+        if !touched.iter().all(|segment| segment.history.is_only_on(queue)) {
             self.run.count(queue);
         }
         let settles = self.run.settles_on(queue);
@@ -254,12 +253,12 @@ impl Record {
     }
 
     /// Makes a segment start at `byte`, unless there are too many or it would gain nothing.
-    fn cut(&mut self, byte: usize, queue: &Arc<QueueState>, stays_home: bool) -> Result<()> {
+    fn cut(&mut self, byte: usize, queue: &Arc<QueueState>, may_omit_event: bool) -> Result<()> {
         let (index, is_full) = (self.index_at(byte), self.segments.len() >= MOST_SEGMENTS);
         let Segment { start, history } = &mut self.segments[index];
         let is_an_end = byte == *start || byte == usize::MAX;
-        if !(is_an_end || is_full || (stays_home && history.is_at_home_on(queue))) {
-            history.leave_home()?;
+        if !(is_an_end || is_full || (may_omit_event && history.is_only_on(queue))) {
+            history.start_keeping_events()?;
             let history = history.clone();
             self.segments.insert(index + 1, Segment { start: byte, history });
         }
