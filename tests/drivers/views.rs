@@ -181,7 +181,7 @@ fn one_element_is_read_and_written() -> cl::Result<()> {
     queue.write_element(&mut points.slice_mut(1..)?, 1, point)?;
     let read = queue.read_element(&points, 2)?;
     assert_eq!([read.x(), read.y(), read.z()], [1, 5, 3]);
-    assert_error(queue.read_element(&points, 3), ErrorKind::OutOfBounds, &["3"]);
+    assert_error(queue.read_element(&points, 3), ErrorKind::OutOfBounds, &["index 3", "length 3"]);
     assert_error(queue.write_element(&mut points, usize::MAX, point), ErrorKind::OutOfBounds, &[]);
     let ints = points.as_view().cast::<i32>()?.slice(1..4)?;
     assert_error(ints.cast::<[i32; 3]>()?.offset(), ErrorKind::Misaligned, &["byte 4"]);

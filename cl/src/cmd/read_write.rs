@@ -8,7 +8,7 @@ use super::{
     host::{HostSource, HostTarget},
 };
 use crate::{
-    base::Result,
+    base::{Result, ensure},
     objects::{DeviceSlice, DeviceSliceMut, Pending, Queue, View, ViewMut},
     runtime::{MemoryUse, Submission, zeroed_vec},
 };
@@ -101,8 +101,8 @@ impl Queue {
 
     /// Copies a slice over `to`, of the same length.
     ///
-    /// The slice is free again on return. One of up to 16 KiB is copied aside, so that the call need
-    /// not wait for the commands before it.
+    /// The slice is free again on return. One of up to 16 KiB is copied aside where the call would
+    /// otherwise wait for the commands before it.
     #[doc(alias = "clEnqueueWriteBuffer")]
     pub fn write<T>(&self, to: &mut impl DeviceSliceMut<Element = T>, from: &[T]) -> Result<()> {
         self.submit(write(to, from))
@@ -114,6 +114,7 @@ impl Queue {
         from: &impl DeviceSlice<Element = T>,
         index: usize,
     ) -> Result<T> {
+        check_index(index, from.len())?;
         Ok(self.download(&from.slice(index..=index)?)?[0])
     }
 
@@ -124,6 +125,7 @@ impl Queue {
         index: usize,
         value: T,
     ) -> Result<()> {
+        check_index(index, to.len())?;
         self.write(&mut to.slice_mut(index..=index)?, &[value])
     }
 
@@ -133,4 +135,10 @@ impl Queue {
         let mut to = vec_for(from)?;
         self.submit(Read { from, to: &mut to[..] }).map(|()| to)
     }
+}
+
+#[inline]
+fn check_index(index: usize, len: usize) -> Result<()> {
+    ensure!(index < len, OutOfBounds, "the index {index} is out of bounds for length {len}");
+    Ok(())
 }

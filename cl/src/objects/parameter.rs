@@ -6,8 +6,8 @@
 use super::{Arg, DeviceSlice, DeviceSliceMut, KernelArg, Null, View, ViewMut};
 use crate::base::types::{ClType, Half, Lanes, Vector};
 
-/// An argument for a `global const T*` or a `constant T*`: `&` to a buffer, SVM or USM, a view, or
-/// [`Null`].
+/// An argument for a `global const T*` or a `constant T*`: `&` to a buffer, SVM or USM, a view,
+/// [`Null`], or an `Option` of those.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not device memory of `{T}`",
     label = "the kernel reads this through a pointer",
@@ -18,7 +18,8 @@ pub trait Input<T> {
     fn as_arg(&self) -> Arg<'_>;
 }
 
-/// An argument for a `global T*`: `&mut` to a buffer, SVM or USM, a [`ViewMut`], or [`Null`].
+/// An argument for a `global T*`: `&mut` to a buffer, SVM or USM, a [`ViewMut`], [`Null`], or an
+/// `Option` of those.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not writable device memory of `{T}`",
     label = "the kernel may write through this pointer",

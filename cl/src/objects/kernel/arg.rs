@@ -56,7 +56,8 @@ use crate::{
     label = "not a kernel argument",
     note = "a kernel takes numbers, vectors and `Pod` structs by value, and device memory by `&` or `&mut`",
     note = "host data has to be uploaded first, and a `bool` passed as an integer",
-    note = "for a generic `DeviceSlice` pass `.as_view()` or `.as_view_mut()`"
+    note = "for a generic `DeviceSlice` pass `.as_view()` or `.as_view_mut()`",
+    note = "an `Option` or an `&Arc` needs `ArgList::push`, or a bound of the form `KernelArg<F>` or `KernelArgs<F>`"
 )]
 pub trait KernelArg<Form = ()> {
     /// The argument, as a launch checks and sets it.

@@ -7,7 +7,8 @@ use crate::objects::{DeviceSlice, Image, Pipe, View, ViewMut};
 
 /// The arguments of a launch: a tuple of up to 32 [`KernelArg`]s, or an [`ArgList`].
 ///
-/// A kernel's only argument needs no tuple if it is memory. `Form` is inferred, as for [`KernelArg`].
+/// A kernel's only argument needs no tuple if it is memory that is not in an `Option`.
+/// `Form` is inferred, as for [`KernelArg`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a list of kernel arguments",
     label = "expected a tuple",
@@ -113,7 +114,7 @@ impl<'a> ArgList<'a> {
         Self::default()
     }
 
-    /// Adds the next argument.
+    /// Adds the next argument. Unlike `extend` and `collect`, this takes an `Option` or an `&Arc` too.
     pub fn push<F: 'a>(&mut self, arg: impl KernelArg<F> + Send + Sync + 'a) -> &mut Self {
         self.0.push(Box::new(WithForm(arg, PhantomData)));
         self
