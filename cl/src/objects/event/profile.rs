@@ -62,7 +62,8 @@ impl Event {
     /// Waits for the command, and returns its times. Its queue needs
     /// [`profiling`](crate::QueueBuilder::profiling).
     ///
-    /// Where a command takes several steps, as a staged transfer does, these are the last step's.
+    /// They span all the steps of a transfer or a launch that takes several. Those of an emulated
+    /// [replay](fn@crate::cmd::replay) leave out its earlier commands.
     ///
     /// ```
     /// # use cl::prelude::*;

@@ -79,6 +79,8 @@ pub trait DeviceSliceMut: DeviceSlice {
     /// 512. So every device can address each part of a buffer, and equally long buffers are cut at
     /// the same places, whatever their elements. Some parts of a short buffer are empty.
     ///
+    /// The cuts of a view count from its own start, so its parts are aligned only if it is.
+    ///
     /// ```
     /// # use cl::prelude::*;
     /// # let first = Queue::auto()?;

@@ -12,7 +12,7 @@ impl Queue {
     ///
     /// It is where a library keeps the kernels that it has built, under a private type. The value
     /// is dropped with the last queue that has asked for any, so it may hold kernels and memory
-    /// without leaking the context. It must not hold a `Queue`.
+    /// without leaking the context. It must not hold a `Queue`, which would keep it alive.
     ///
     /// ```
     /// # use cl::prelude::*;
