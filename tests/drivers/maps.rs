@@ -119,3 +119,27 @@ fn a_map_that_timed_out_can_be_dropped_before_it_has_run() -> cl::Result<()> {
     assert_eq!(queue.download(&buffer)?, [3, 3]);
     Ok(())
 }
+
+#[test]
+fn a_map_that_is_held_up_survives_the_unmap_of_a_later_one() -> cl::Result<()> {
+    require!(Driver::current() != Driver::Oclgrind, "its flush runs the queue");
+    let is_pocl = Driver::current().is_pocl();
+    let (free, data) = (queue(), vec![7u8; if is_pocl { 32 << 20 } else { 9 }]);
+    let (held, buffer) = (Queue::new(free.context(), free.device())?, free.upload(&data)?);
+    for by_read in [false, true] {
+        free.finish()?;
+        let busy = Busy::new(&held);
+        let first = held.enqueue(cmd::map(&buffer))?;
+        // On a CPU, a read this large is a map and an unmap too.
+        let later = match by_read {
+            true => free.enqueue(cmd::download(&buffer))?.event().clone(),
+            false => free.enqueue(cmd::unmap(free.map(&buffer)?))?,
+        };
+        let has_run = later.wait_timeout(Duration::from_millis(200))?;
+        assert!(!(has_run && is_pocl), "PoCL has freed the first map");
+        drop(busy);
+        assert!(*first.wait()? == *data);
+        held.finish()?;
+    }
+    Ok(())
+}

@@ -36,6 +36,8 @@ impl Quirk {
     pub(crate) const TIMES_ARE_TICKS: Self = Self(&[APPLE.only(Backend::AppleSilicon)]);
     /// Of two maps that start at one address it keeps only one, and aborts at the second unmap.
     pub(crate) const KEEPS_ONE_MAP: Self = Self(&[CLVK]);
+    /// Of two maps that start at one address, an unmap frees the older, even before that has run.
+    pub(crate) const UNMAPS_OLDEST_MAP: Self = Self(&[POCL]);
     /// On a CPU device, a map is the buffer's own memory and costs nothing.
     pub(crate) const MAPS_IN_PLACE: Self = Self(&[LOCAL_POCL, INTEL_CPU]);
     /// A copy whose size is no multiple of four takes a hundred times as long.

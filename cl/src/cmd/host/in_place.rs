@@ -36,7 +36,7 @@ pub(super) fn is_faster(queue: &QueueState, transfer: &HostTransfer<'_>) -> bool
 
 /// Maps, copies and unmaps as one step, so that no other command sees the memory mapped.
 pub(super) fn transfer(submission: &mut Submission<'_>, transfer: &HostTransfer<'_>) -> Result<()> {
-    let (queue, uses) = (submission.queue(), &mut [transfer.device]);
+    let (queue, uses) = (submission.queue(), &mut [transfer.device.with_unmap()]);
     if transfer.blocks() {
         submission.wait_until_ready(uses)?;
     }

@@ -83,7 +83,8 @@ impl Mapping {
         let Some((Raw(pointer), map)) = self.mapped.clone() else { return Ok(()) };
         let allocation = self.mark.allocation();
         submission.wait_for(map);
-        let uses = &mut [MemoryUse::new(allocation.whole(), self.writes).by(Role::Mapping)];
+        let uses =
+            &mut [MemoryUse::new(allocation.whole(), self.writes).by(Role::Mapping).with_unmap()];
         // SAFETY: the map gave this pointer, and its guard is gone.
         submission.step(uses, Label::new("unmap"), &mut |at| unsafe {
             match allocation.address {

@@ -49,6 +49,10 @@ impl Marks {
         }
     }
 
+    pub(super) fn views(self) -> usize {
+        if let Self::Viewed(_, count) = self { count } else { 0 }
+    }
+
     /// Says why `user` cannot have marked memory.
     #[cold]
     pub(super) fn refuse(self, user: &str) -> Error {

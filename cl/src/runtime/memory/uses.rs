@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::{Address, Allocation, Span, record::Record};
 use crate::{
     base::{MutexGuard, Result},
+    device::Quirk,
     runtime::{EventState, QueueState},
 };
 
@@ -20,6 +21,8 @@ pub struct MemoryUse<'a> {
     pub(crate) role: Role,
     /// The driver sees `span` apart from the rest, so commands on the rest can run beside this one.
     pub(super) is_part: bool,
+    /// The step includes an unmap.
+    unmaps: bool,
 }
 
 /// Who uses the memory, which decides the host views that are in the way. Of two uses of one
@@ -37,7 +40,7 @@ pub(crate) enum Role {
 impl<'a> MemoryUse<'a> {
     #[inline]
     pub(crate) fn new(span: Span<'a>, writes: bool) -> Self {
-        Self { span, writes, role: Role::Transfer, is_part: false }
+        Self { span, writes, role: Role::Transfer, is_part: false, unmaps: false }
     }
 
     pub(crate) fn read(span: Span<'a>) -> Self {
@@ -56,6 +59,11 @@ impl<'a> MemoryUse<'a> {
     #[inline]
     pub(crate) fn allocation(&self) -> &'a Arc<Allocation> {
         self.span.allocation
+    }
+
+    #[inline]
+    pub(crate) fn with_unmap(self) -> Self {
+        Self { unmaps: true, ..self }
     }
 
     /// This use, by a command that is given a sub-buffer of exactly `span`.
@@ -141,6 +149,8 @@ struct LockedRecord<'a> {
     uses: &'a [MemoryUse<'a>],
     /// A view of atomics waits for this step, as for any that is no kernel.
     delays_atomics: bool,
+    /// The step's unmap may free another view's map, so it comes after all maps.
+    may_unmap_other: bool,
 }
 
 impl<'a> LockedRecords<'a> {
@@ -160,7 +170,10 @@ impl<'a> LockedRecords<'a> {
             let delays_atomics = role != Role::Kernel && allocation.has_atomics();
             locked.host_will_wait |=
                 delays_atomics || (allocation.host_visible && role == Role::Transfer);
-            locked.records.push(LockedRecord { record, uses, delays_atomics });
+            let may_unmap_other = uses[0].unmaps
+                && record.marks.views() > usize::from(role == Role::Mapping)
+                && queue.device.has(Quirk::UNMAPS_OLDEST_MAP);
+            locked.records.push(LockedRecord { record, uses, delays_atomics, may_unmap_other });
         }
         Ok(locked)
     }
@@ -198,7 +211,7 @@ impl<'a> LockedRecords<'a> {
 impl<'a> LockedRecord<'a> {
     /// Counted as writes, the steps that delay atomics run in turn, so the latest stands for all.
     fn uses(&self) -> impl Iterator<Item = MemoryUse<'a>> + use<'a> {
-        let delays_atomics = self.delays_atomics;
-        self.uses.iter().map(move |one| MemoryUse { writes: one.writes || delays_atomics, ..*one })
+        let as_write = self.delays_atomics || self.may_unmap_other;
+        self.uses.iter().map(move |one| MemoryUse { writes: one.writes || as_write, ..*one })
     }
 }
