@@ -34,9 +34,7 @@ fn a_platform_or_library_of_1_2_gets_the_calls_of_1_2() {
         let launched = queue.enqueue(unsafe { cmd::launch(&add, range, (&mut x, 1)) })?;
         assert_eq!(*plain.map(&x)?, [2, 3]);
         launched.profile()?;
-        // A discrete device has one more, for pinning memory.
-        let is_discrete = Driver::current() == Driver::Nvidia;
-        assert_eq!(shim.count("clCreateCommandQueue"), 2 + usize::from(is_discrete));
+        assert_eq!(shim.count("clCreateCommandQueue"), 2);
 
         let refused = |result: cl::Result<()>, version| {
             assert_error(result, ErrorKind::Unsupported, &[version]);
