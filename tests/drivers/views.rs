@@ -187,3 +187,31 @@ fn one_element_is_read_and_written() -> cl::Result<()> {
     assert_error(ints.cast::<[i32; 3]>()?.offset(), ErrorKind::Misaligned, &["byte 4"]);
     Ok(())
 }
+
+#[test]
+fn views_that_overlap_come_and_go() -> cl::Result<()> {
+    const STEP: usize = 128;
+    let queue = queue();
+    let add = cl_tests::sample::kernel(&queue, "add");
+    // Each round's buffer may be the one before, from the pool.
+    for (windows, is_recorded) in [(3, false), (3, true), (100, false), (100, true)] {
+        let mut x = queue.zeros::<i32>(STEP * (windows + 1))?;
+        let mut recording = queue.record();
+        for start in (0..windows).map(|window| STEP * window) {
+            let window = x.slice_mut(start..start + 2 * STEP)?;
+            // SAFETY: one work-item for each element.
+            let launch = unsafe { cmd::launch(&add, 2 * STEP, (window, 1)) };
+            match is_recorded && start < 2 * STEP {
+                true => _ = recording.add(launch)?,
+                false => queue.submit(launch)?,
+            }
+        }
+        let commands = recording.finish()?;
+        // SAFETY: as above.
+        unsafe { queue.replay(&commands)? };
+        let expected = [vec![1; STEP], vec![2; STEP * (windows - 1)], vec![1; STEP]].concat();
+        assert!(queue.download(&x)? == expected, "{windows} windows");
+        drop(x);
+    }
+    Ok(())
+}

@@ -1,12 +1,20 @@
 //! The sub-buffers and events that commands on parts of a buffer take, and those that they spare.
 
-use std::{ops::Range, sync::mpsc, time::Duration};
+use std::{
+    ops::Range,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering::SeqCst},
+        mpsc,
+    },
+    time::Duration,
+};
 
 use cl::{prelude::*, sys};
 use cl_tests::{
     Child, Driver, device, queue, require,
     sample::kernel,
-    shim::{self, Setup, Shim},
+    shim::{self, Setup, Shim, TypedCall, functions},
     transfers::Busy,
 };
 
@@ -184,6 +192,50 @@ fn pocl_gets_no_sub_buffer_that_it_would_move_between_memories() {
         add_to_rows(&queues[1], &add, &mut x, 0..2)?;
         assert_eq!(Vec::from_iter(queues[0].download(&x)?.into_iter().step_by(ROW)), [2, 6]);
         assert_eq!(shim.count("clCreateSubBuffer"), 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn nvidia_releases_no_sub_buffer_before_a_newer_one() {
+    static ALIVE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    static OUT_OF_TURN: AtomicBool = AtomicBool::new(false);
+    require!(Driver::current() == Driver::Intel, "its own quirks would be lost by posing");
+    shim::run(|shim| {
+        shim.pose_as_nvidia();
+        shim.replace(|call: functions::clCreateSubBuffer| {
+            // SAFETY: it is the same call.
+            let made = unsafe { call.forward() };
+            ALIVE.lock().unwrap().push(made.addr());
+            made
+        });
+        shim.replace(|call: functions::clReleaseMemObject| {
+            let mut alive = ALIVE.lock().unwrap();
+            if alive.contains(&call.memobj.addr()) && alive.pop() != Some(call.memobj.addr()) {
+                OUT_OF_TURN.store(true, SeqCst);
+            }
+            // SAFETY: it is the same call.
+            unsafe { call.forward() }
+        });
+        let queue = queue();
+        let (add, mut x) = (kernel(&queue, "add"), queue.zeros(100 * ROW)?);
+        let mut recording = queue.record();
+        add_to_rows(&queue, &add, &mut x, 0..100)?;
+        assert!((1..50).contains(&ALIVE.lock().unwrap().len()));
+        for row in [50, 51] {
+            let view = x.slice_mut(ROW * row..ROW * (row + 2))?;
+            // SAFETY: it is never replayed.
+            recording.add(unsafe { cmd::launch(&add, 1, (view, 1)) })?;
+        }
+        add_to_rows(&queue, &add, &mut x, 0..100)?;
+        // With a user event open, the releases are put off.
+        let go = cl::UserEvent::new(queue.context())?;
+        // SAFETY: nothing is released through a raw handle.
+        queue.submit(cmd::barrier().after([unsafe { go.as_event() }]))?;
+        drop((x, recording));
+        go.complete()?;
+        drop((add, queue));
+        assert!(ALIVE.lock().unwrap().is_empty() && !OUT_OF_TURN.load(SeqCst));
         Ok(())
     });
 }

@@ -47,6 +47,8 @@ impl Quirk {
     pub(crate) const SPLITS_COMMANDS_BY_SUB_BUFFER: Self = Self(&[POCL.since(7)]);
     /// On an out-of-order queue a marker waits for all earlier commands, even if it has a wait list.
     pub(crate) const MARKERS_WAIT_FOR_ALL: Self = Self(&[POCL]);
+    /// Releasing a sub-buffer crashes while a newer one that overlaps it is alive.
+    pub(crate) const RELEASES_NEWEST_SUB_BUFFER_FIRST: Self = Self(&[NVIDIA]);
     /// Between devices that each have their own memory, writes to a sub-buffer can be lost.
     pub(crate) const MOVES_SUB_BUFFERS_WRONGLY: Self = Self(&[POCL]);
     /// After a command has failed, so does every later wait in its context. Commands then need no

@@ -33,10 +33,11 @@ pub(crate) struct Script {
     stages: usize,
     /// The next step starts a stage, since a barrier came before it.
     is_stage_closed: bool,
+    /// The kernels, sub-buffers and samplers that the steps name. They are dropped before the memory,
+    /// which decides the order in which its sub-buffers are released.
+    pub(crate) objects: Vec<Arc<dyn Any + Send + Sync>>,
     /// Each allocation once, in the order of addresses, which is the order of their locks.
     memory: Vec<SharedMemory>,
-    /// The kernels, sub-buffers and samplers that the steps name.
-    pub(crate) objects: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 /// An allocation that a script keeps alive, and how its steps use it.

@@ -47,11 +47,19 @@ impl<T: Counted> Owned<T> {
 
     /// Releases the object, and keeps `needed` until that has happened.
     pub(crate) fn release_then_drop(self, needed: impl Send + 'static) {
+        let (reference, context) = self.into_parts();
+        context.in_flight.release(move || drop((reference, needed)));
+    }
+
+    /// Releases the object with no delay. The caller has seen that nothing would put that off.
+    pub(crate) fn release_now(self) {
+        drop(self.into_parts());
+    }
+
+    fn into_parts(self) -> (Reference<T>, Arc<ContextState>) {
         let mut this = ManuallyDrop::new(self);
         // SAFETY: `this` is never dropped, so its reference and its context move out once.
-        let (reference, context) =
-            unsafe { (ManuallyDrop::take(&mut this.reference), std::ptr::read(&this.context)) };
-        context.in_flight.release(move || drop((reference, needed)));
+        unsafe { (ManuallyDrop::take(&mut this.reference), std::ptr::read(&this.context)) }
     }
 }
 

@@ -221,7 +221,7 @@ impl Drop for Allocation {
         }
         let (mut record, in_flight) = (std::mem::take(self.record.get_mut()), &context.in_flight);
         let mut is_reusable = !*self.exposed.get_mut();
-        if let Some(sub_buffers) = record.sub_buffers.release() {
+        if let Some(sub_buffers) = record.sub_buffers.release(context) {
             in_flight.release_after(record.work(context, true), 0, sub_buffers);
             is_reusable = false;
         }

@@ -79,10 +79,18 @@ impl SubBuffers {
     }
 
     /// Releases all at once, unless the driver needs them and their buffer kept for longer.
-    pub(super) fn release(&mut self) -> Option<DelayedRelease> {
-        let Kept { mut list, cover, .. } = *self.0.take()?;
-        list.push(cover?);
-        Some(DelayedRelease(list))
+    pub(super) fn release(&mut self, context: &ContextState) -> Option<DelayedRelease> {
+        let mut kept = self.0.take()?;
+        if context.has(Quirk::RELEASES_NEWEST_SUB_BUFFER_FIRST) {
+            kept.release_newest_first(context);
+            let mut others = vec![];
+            while let Some(newest) = kept.newest() {
+                others.push(kept.list.remove(newest));
+            }
+            return (!others.is_empty()).then_some(DelayedRelease(others));
+        }
+        kept.list.push(kept.cover?);
+        Some(DelayedRelease(kept.list))
     }
 
     /// The one that starts last before `span`, or with it, if it has all of it.
@@ -115,9 +123,9 @@ impl SubBuffers {
                 SubBuffer::create(context, root, 0, (0, bytes))?
             });
         }
+        kept.make_room(place, context);
         // SAFETY: `root` is a whole buffer of the context, and has the span at `origin`.
         let made = unsafe { SubBuffer::create(context, root, origin, place) }?;
-        kept.make_room(place, context);
         kept.list.insert(kept.list.partition_point(|part| part.place < place), Arc::clone(&made));
         Ok(Some(made))
     }
@@ -142,6 +150,9 @@ impl Kept {
             if self.list.len() < FEWEST_KEPT + self.extra_room {
                 return;
             }
+            if context.has(Quirk::RELEASES_NEWEST_SUB_BUFFER_FIRST) {
+                return self.release_newest_first(context);
+            }
             let index = index % self.list.len();
             // That driver must free it now, and not later beside an enqueue on another thread.
             let frees_now = || context.in_flight.releases_at_once() && self.list[index].is_unused();
@@ -151,8 +162,27 @@ impl Kept {
             }
         }
     }
+
+    /// Stops at one that is held elsewhere, or whose release would be put off until after the next
+    /// one has been made.
+    fn release_newest_first(&mut self, context: &ContextState) {
+        while let Some(newest) = self.newest()
+            && Arc::strong_count(&self.list[newest]) == 1
+            && context.in_flight.releases_at_once()
+            && let Some(part) = Arc::into_inner(self.list.remove(newest))
+        {
+            self.sample.get_or_insert((part.place, self.made));
+            part.object.release_now();
+        }
+    }
+
+    fn newest(&self) -> Option<usize> {
+        (0..self.list.len()).max_by_key(|&index| self.list[index].id)
+    }
 }
 
+/// Sub-buffers to release in this order, once their buffer's commands have ended.
+///
 /// With [`Quirk::SPLITS_COMMANDS_BY_SUB_BUFFER`], some of the driver's own commands do not keep a
 /// buffer alive. These sub-buffers do, so dropping them waits until the driver has released its own
 /// references, which is a moment after the commands have ended.
