@@ -145,6 +145,14 @@ macro_rules! functions {
 /// For floats. Angles are in radians, and a [`Function`](super::Function) reaches the rest of
 /// OpenCL's functions.
 impl<'a, T: Float> Expr<'a, T> {
+    /// The element's magnitude, with the sign of `sign`.
+    pub fn copysign(&self, sign: impl IntoExpr<'a, T>) -> Self {
+        // Widening a half may lose the sign of a NaN.
+        let operation =
+            if T::TYPE.is_half() { Macro("COPYSIGN_HALF") } else { BuiltIn("copysign") };
+        Self::new(Term::apply(T::TYPE, operation, vec![self.term.clone(), sign.into_expr().term]))
+    }
+
     functions! {
         /// Rounds down.
         floor() = "floor";
@@ -156,8 +164,6 @@ impl<'a, T: Float> Expr<'a, T> {
         round_ties_even() = "rint";
         /// Rounds towards zero.
         trunc() = "trunc";
-        /// The element's magnitude, with the sign of `sign`.
-        copysign(sign) = "copysign";
         /// The square root.
         sqrt() = "sqrt";
         /// The cube root.

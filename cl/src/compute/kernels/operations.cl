@@ -41,6 +41,7 @@
 
 // A half is held as its bits. Loading and storing one needs no extension.
 #define FROM_HALF(T, a) vload_half(0, (const half *)&a)
+#define COPYSIGN_HALF(T, a, b) ((T)((a & 0x7FFF) | (b & 0x8000)))
 #define TO_HALF(T, a) (sizeof(a) == 4 ? float_to_half(a) : double_to_half(a))
 
 INLINE ushort float_to_half(float x) {
