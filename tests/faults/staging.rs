@@ -321,7 +321,8 @@ fn a_scope_outlasts_our_copies_even_if_a_chunk_fails() {
 
 #[test]
 fn a_transfer_behind_a_busy_queue_holds_up_no_error_and_no_unrelated_transfer() {
-    require!(!matches!(Driver::current(), Driver::Oclgrind | Driver::Rusticl), "it cannot reorder");
+    let keeps_order = [Driver::Oclgrind, Driver::Rusticl, Driver::Nvidia];
+    require!(!keeps_order.contains(&Driver::current()), "it cannot reorder");
     on_discrete(|_, plain| {
         let queue = Queue::builder(plain.context(), plain.device()).out_of_order(true).build()?;
         let data = noise(2 << 20, 1);

@@ -140,7 +140,9 @@ impl ParameterInfo {
 
 impl Parameter {
     fn new(index: u32, mut info: ParameterInfo) -> Self {
-        if let Some((element, lengths)) = info.type_name.split_once('[') {
+        if let Some((element, lengths)) = info.type_name.split_once('[')
+            && lengths.ends_with('*')
+        {
             info.type_name = format!("{}[{lengths}", without_qualifiers(element));
         }
         let type_name = info.type_name.trim();
