@@ -432,3 +432,27 @@ fn a_profiling_queue_times_a_replay() -> Result<()> {
     assert_eq!(queue.download(&b.slice(..2)?)?, [1, 1]);
     Ok(())
 }
+
+#[test]
+fn a_replays_profile_spans_all_its_commands() -> Result<()> {
+    let plain = queue();
+    let queue = Queue::builder(plain.context(), plain.device()).profiling(true).build()?;
+    let (mut large, mut small) = (queue.zeros::<u32>(1 << 20)?, queue.zeros::<u32>(1)?);
+    let mut recording = queue.record();
+    for value in 0..20 {
+        recording.add(cmd::fill(&mut large, value))?;
+    }
+    recording.add(cmd::fill(&mut small, 1))?;
+    let commands = recording.finish_emulated()?;
+    // SAFETY: there is no launch.
+    let replayed = queue.enqueue(unsafe { cmd::replay(&commands) })?;
+    let last_alone = queue.enqueue(cmd::fill(&mut small, 1))?;
+    queue.finish()?;
+    // The times of rusticl 22 are constants.
+    let (whole, last) = (replayed.profile()?, last_alone.profile()?);
+    assert!(
+        whole.run_time() > 2 * last.run_time() || whole.start == last.start,
+        "{whole:?} {last:?}"
+    );
+    Ok(())
+}

@@ -17,8 +17,7 @@ pub struct Replay<'a>(&'a CommandBuffer);
 
 /// Runs the recorded commands once. See [`Queue::replay`].
 ///
-/// Its event ends with the last of them. Unless the command buffer is native, that event's
-/// [profile](Event::profile) does not cover the earlier ones.
+/// Its event ends with the last of them.
 ///
 /// # Safety
 /// As for [`Queue::replay`].

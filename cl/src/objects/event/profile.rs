@@ -62,8 +62,7 @@ impl Event {
     /// Waits for the command, and returns its times. Its queue needs
     /// [`profiling`](crate::QueueBuilder::profiling).
     ///
-    /// They span all the steps of a transfer or a launch that takes several. Those of an emulated
-    /// [replay](fn@crate::cmd::replay) leave out its earlier commands.
+    /// They span all the steps of a transfer, a launch or a replay that takes several.
     ///
     /// ```
     /// # use cl::prelude::*;
@@ -98,7 +97,7 @@ impl Event {
     fn time(&self, name: sys::cl_profiling_info) -> Result<u64> {
         let is_end =
             [sys::CL_PROFILING_COMMAND_END, sys::CL_PROFILING_COMMAND_COMPLETE].contains(&name);
-        let event = if is_end { self.raw() } else { self.0.raw_of_start() };
+        let event = if is_end { self.raw() } else { self.0.raw_of_first() };
         // SAFETY: every version has the function, and the reply is a number.
         unsafe { driver::get_event_profiling_info(event, name) }
     }

@@ -33,7 +33,9 @@ pub(crate) struct EventState {
     callbacks: AtomicU8,
     pub(crate) wakers: Mutex<Wakers>,
     /// For a timed command of several calls, the first one's event. It has the time of the start.
-    pub(crate) first_part: OnceLock<Arc<EventState>>,
+    first_part: OnceLock<Arc<EventState>>,
+    /// The same for a replay. Only its profile starts there, since a trace shows each of its commands.
+    pub(crate) first_command: OnceLock<Arc<EventState>>,
 }
 
 pub(crate) enum Origin {
@@ -84,6 +86,7 @@ impl EventState {
             callbacks: AtomicU8::new(0),
             wakers: Mutex::default(),
             first_part: OnceLock::new(),
+            first_command: OnceLock::new(),
         })
     }
 
@@ -95,6 +98,12 @@ impl EventState {
     /// The event that tells when the command was queued and started.
     pub(crate) fn raw_of_start(&self) -> sys::cl_event {
         self.first_part.get().map_or(self.raw(), |first| first.raw())
+    }
+
+    /// The event that tells when the command, or the replay that it ends, was queued and started.
+    #[inline]
+    pub(crate) fn raw_of_first(&self) -> sys::cl_event {
+        self.first_command.get().map_or(self.raw_of_start(), |first| first.raw())
     }
 
     /// Makes this event stand for a command that began with `first`.

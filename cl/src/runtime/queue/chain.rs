@@ -41,6 +41,7 @@ impl QueueState {
         };
         let (mut waits, mut events, mut last_stage, mut untraced) =
             (waits.to_vec(), vec![], 0, None);
+        let mut first = None;
         for (index, ChainedStep { step, label, stage }) in steps.enumerate() {
             let starts_stage = mem::replace(&mut last_stage, stage) != stage;
             if index > 0 && (starts_stage || self.in_order) {
@@ -60,6 +61,9 @@ impl QueueState {
                 Ok(Some(event)) => {
                     untraced.take().inspect(|earlier| event.note_first_part(earlier));
                     untraced = label.name.is_empty().then(|| Arc::clone(&event));
+                    if index == 0 && count > 1 && self.profiling {
+                        first = Some(Arc::clone(&event));
+                    }
                     events.push(event);
                 }
                 Err(error) if index == 0 => return Err(error),
@@ -71,6 +75,9 @@ impl QueueState {
             2.. if wants_event => Some(self.join(&events).map_err(stopped)?),
             _ => events.pop().filter(|_| wants_event),
         };
+        if let (Some(end), Some(first)) = (&end, first) {
+            _ = end.first_command.set(first);
+        }
         Ok((end, Ok(())))
     }
 }
