@@ -101,11 +101,13 @@ fn a_transfer_goes_directly_when_nothing_can_be_pinned() {
     on_discrete(|shim, queue| {
         let data = noise(2_500_004, 3);
         let mut buffer = queue.zeros::<u8>(data.len())?;
-        shim.fail("clCreateBuffer", sys::CL_MEM_OBJECT_ALLOCATION_FAILURE);
+        // Each transfer tries two sizes of block.
+        let refuse = |function, code| (0..2).for_each(|nth| shim.fail_nth(function, nth, code));
+        refuse("clCreateBuffer", sys::CL_MEM_OBJECT_ALLOCATION_FAILURE);
         queue.write(&mut buffer, &data)?;
-        shim.fail("clEnqueueMapBuffer", sys::CL_MAP_FAILURE);
+        refuse("clEnqueueMapBuffer", sys::CL_MAP_FAILURE);
         assert!(queue.download(&buffer)? == data);
-        assert_eq!(shim.failed_calls().len(), 2);
+        assert_eq!(shim.failed_calls().len(), 4);
         assert_eq!(["clEnqueueWriteBuffer", "clEnqueueReadBuffer"].map(|f| shim.count(f)), [1, 1]);
         Ok(())
     });

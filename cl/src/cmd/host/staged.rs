@@ -78,10 +78,22 @@ impl Ring {
         {
             return None;
         }
-        let (total, [width, rows, slices]) = (transfer.bytes(), transfer.host.placed.region);
+        let total = transfer.bytes();
         // Large blocks take milliseconds to pin, which only a large transfer earns back.
         let most =
             if total >= 64 << 20 { 8 << 20 } else { (total / 4).clamp(SMALLEST_CHUNK, 1 << 20) };
+        // Other threads may hold all blocks of that size. Smaller ones still beat the driver's way.
+        let smaller = [1 << 20, SMALLEST_CHUNK].into_iter().filter(|&bytes| bytes < most);
+        [most].into_iter().chain(smaller).find_map(|most| Self::with_chunks(most, queue, transfer))
+    }
+
+    /// For chunks of up to `most` bytes.
+    fn with_chunks(
+        most: usize,
+        queue: &Arc<QueueOwner>,
+        transfer: &HostTransfer<'_>,
+    ) -> Option<Self> {
+        let [width, rows, slices] = transfer.host.placed.region;
         let chunk = [
             width.min(most - most % transfer.unit()),
             (most / width).clamp(1, rows),
