@@ -251,3 +251,21 @@ fn a_frame_takes_the_round_trips_of_c_whatever_its_size() {
         Ok(())
     });
 }
+
+#[test]
+fn a_build_fails_when_its_server_is_killed() {
+    require_remote!();
+    Child::new().limit(Duration::from_secs(30)).run(|| {
+        let context = Context::new(&Device::all()?[0])?;
+        // Each macro doubles the one before, so the server is still compiling when it is killed.
+        let macros: String = (1..=20).map(|n| format!("#define M{n} M{0} M{0}\n", n - 1)).collect();
+        let source =
+            format!("#define M0 x[*x] += 1;\n{macros} kernel void slow(global int *x) {{ M20 }}");
+        thread::spawn(|| {
+            thread::sleep(Duration::from_millis(500));
+            Servers::of_this_process().kill(0);
+        });
+        assert_error(context.build(&source), ErrorKind::CommandFailed, &["is lost"]);
+        Ok(())
+    });
+}

@@ -1,10 +1,14 @@
 //! Noticing that a device on another machine is lost, for [`Quirk::LOST_DEVICES_HANG`].
 
-use std::sync::OnceLock;
+use std::{
+    sync::{Arc, OnceLock},
+    thread,
+    time::Duration,
+};
 
 use super::{Device, Platform, Quirk};
 use crate::{
-    base::{Error, Result, format_err},
+    base::{Error, Mutex, Result, format_err},
     driver::process,
 };
 
@@ -43,6 +47,30 @@ impl Connections {
             LOSS.get_or_init(|| loss);
         }
         LOSS.get().map_or(Ok(()), |loss| Err(loss.clone()))
+    }
+
+    /// Makes a call that never returns if a server ends during it. Its thread is then left behind.
+    #[inline]
+    pub(crate) fn call<T: Send + 'static>(
+        self,
+        call: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        let (caller, thread) = (thread::current(), thread::Builder::new().stack_size(8 << 20));
+        let slot = Arc::new(Mutex::<Option<T>>::new(None));
+        let theirs = Arc::clone(&slot);
+        let started = thread.spawn(move || {
+            let value = call();
+            *theirs.lock() = Some(value);
+            caller.unpark();
+        });
+        started.map_err(|error| Error::io("cannot start a thread", &error))?;
+        loop {
+            if let Some(value) = slot.lock().take() {
+                return Ok(value);
+            }
+            self.check()?;
+            thread::park_timeout(Duration::from_millis(50));
+        }
     }
 
     /// Whether a [`check`](Self::check) has failed. It calls no driver.

@@ -10,12 +10,14 @@ use crate::{
     },
     device::{Device, Quirk},
     driver::{
-        self, Requirement,
+        self, Raw, Requirement,
         info::{self, Reply},
     },
     objects::Context,
     runtime::{HandlerRenewal, Owned},
 };
+
+type BuildStep = unsafe fn(sys::cl_program, &[sys::cl_device_id], &CStr) -> Result<()>;
 
 /// A `cl_program` at any step: created, compiled, linked or built.
 #[derive(Debug)]
@@ -80,16 +82,25 @@ impl ProgramObject {
     }
 
     pub(super) fn build(self, options: &CStr, source: Option<&Source>) -> Result<Self> {
-        // SAFETY: the program and its devices are valid.
-        let outcome =
-            unsafe { driver::build_program(self.raw(), &self.target().handles(), options) };
-        self.add_logs(outcome, options, source)
+        self.run(driver::build_program, options, source)
     }
 
     pub(super) fn compile(self, options: &CStr, source: Option<&Source>) -> Result<Self> {
-        // SAFETY: the program and its devices are valid.
-        let outcome =
-            unsafe { driver::compile_program(self.raw(), &self.target().handles(), options) };
+        self.run(driver::compile_program, options, source)
+    }
+
+    fn run(self, step: BuildStep, options: &CStr, source: Option<&Source>) -> Result<Self> {
+        let parts = (Raw(self.raw()), self.devices.clone(), options.to_owned());
+        let call = move || {
+            let (Raw(program), devices, options) = { parts };
+            let devices: Vec<_> = devices.iter().map(Device::raw).collect();
+            // SAFETY: the program and its devices are valid. Once a server is lost, none is released.
+            unsafe { step(program, &devices, &options) }
+        };
+        let outcome = match self.context.state().in_flight.connections {
+            Some(connections) => connections.call(call)?,
+            None => call(),
+        };
         self.add_logs(outcome, options, source)
     }
 
