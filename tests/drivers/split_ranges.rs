@@ -83,3 +83,16 @@ fn a_kernel_that_asks_about_its_range_sees_the_whole() -> cl::Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn one_kernel_runs_over_many_lengths() -> cl::Result<()> {
+    let queue = queue();
+    let count = queue.context().build(COUNT)?.kernel("count")?;
+    for length in [16_500, PRIME, 16_640, 17_000, 16_500] {
+        let mut x = queue.zeros::<u32>(length + 1)?;
+        // SAFETY: one work-item for each element but the last.
+        unsafe { queue.launch(&count, length, (&mut x, 1u32, 1u32))? };
+        assert!(queue.download(&x)? == [vec![1; length], vec![0]].concat(), "{length}");
+    }
+    Ok(())
+}

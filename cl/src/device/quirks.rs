@@ -167,6 +167,8 @@ impl Quirk {
     pub(crate) const SIZES_HAVE_32_BITS: Self = Self(&[RUSTICL, AMD]);
     /// A launch of 2³² work-groups or more skips some, or ends the process.
     pub(crate) const COUNTS_GROUPS_IN_32_BITS: Self = Self(&[POCL, RUSTICL, OCLGRIND]);
+    /// It compiles a kernel again for each local size, and would choose a new one for most ranges.
+    pub(crate) const COMPILES_FOR_EACH_LOCAL_SIZE: Self = Self(&[POCL]);
     /// On a CPU, the private memory of a whole group is on one thread's stack. Yet the driver
     /// chooses groups of thousands, and does not tell how much private memory a kernel has.
     pub(crate) const GROUPS_OVERFLOW_THE_STACK: Self = Self(&[POCL]);

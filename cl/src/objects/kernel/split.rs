@@ -6,7 +6,7 @@
 use super::Kernel;
 use crate::{
     base::{NdRange, flags::DeviceType},
-    device::Device,
+    device::{Device, Quirk},
 };
 
 /// Below this, another launch costs more than small groups do.
@@ -28,7 +28,8 @@ impl Kernel {
     pub(crate) fn split(&self, range: &NdRange, device: &Device) -> Option<Vec<NdRange>> {
         let may_gain = range.local_size().is_none()
             && range.work_items() >= FEWEST_ITEMS
-            && !range.global_size()[0].is_multiple_of(GROUP);
+            && (!range.global_size()[0].is_multiple_of(GROUP)
+                || device.has(Quirk::COMPILES_FOR_EACH_LOCAL_SIZE));
         if may_gain { self.split_if_unseen(range, device) } else { None }
     }
 
@@ -45,14 +46,19 @@ impl Kernel {
         if !is_plain {
             return None;
         }
+        let limits = self.limits(device).ok()?;
         let cutter = Cutter {
             is_cpu: device.features().kind.contains(DeviceType::CPU),
-            largest_group: self.limits(device).ok()?.largest_safe(),
+            largest_group: limits.largest_safe(),
+            only_powers_of_two: device.has(Quirk::COMPILES_FOR_EACH_LOCAL_SIZE)
+                && size.len() == 1
+                && limits.is_another_length(size[0]),
             longest_sides: device.limits().max_work_items,
             whole_items: range.work_items(),
         };
         let fit = cutter.fit(size);
-        let driver_does_well = cutter.is_cpu || size[0] >= SHORTEST_GPU_ROW;
+        let driver_does_well =
+            !cutter.only_powers_of_two && (cutter.is_cpu || size[0] >= SHORTEST_GPU_ROW);
         if (matches!(fit, Fit::Group(_)) && driver_does_well)
             || self.program.reading().may_see_groups
         {
@@ -68,6 +74,8 @@ impl Kernel {
 struct Cutter {
     is_cpu: bool,
     largest_group: usize,
+    /// Keeps the local sizes few, for a kernel whose length varies.
+    only_powers_of_two: bool,
     longest_sides: [usize; 3],
     whole_items: usize,
 }
@@ -96,11 +104,11 @@ impl Cutter {
 
     fn part(&self, size: &[usize], offset: &[usize], group: [usize; 3]) -> NdRange {
         let part = NdRange::at(size, offset);
-        if !self.is_cpu {
-            part.with_local(&group[..size.len()])
-        } else if part.work_items() <= MOST_UNGROUPED_ITEMS.max(self.whole_items / NEGLIGIBLE_SHARE)
-        {
+        let negligible = MOST_UNGROUPED_ITEMS.max(self.whole_items / NEGLIGIBLE_SHARE);
+        if self.is_cpu && part.work_items() <= negligible {
             part.with_local(&[1; 3][..size.len()])
+        } else if !self.is_cpu || self.only_powers_of_two {
+            part.with_local(&group[..size.len()])
         } else {
             part
         }
@@ -113,6 +121,15 @@ impl Cutter {
         if self.is_cpu && (GROUP..=longest_row).contains(&size[0]) {
             return Fit::Group([size[0], 1, 1]);
         }
+        // A CPU's groups cost more, so one long row gets the largest whose rest is negligible.
+        let long_side = longest_row.min((items / NEGLIGIBLE_SHARE).max(GROUP)).max(1);
+        let long_side = if self.is_cpu && size.len() == 1 { 1 << long_side.ilog2() } else { 0 };
+        if self.only_powers_of_two && long_side > 0 && items > self.whole_items / 2 {
+            return match long_side.min(1 << items.trailing_zeros()) {
+                side if side >= GROUP.min(long_side) => Fit::Group([side, 1, 1]),
+                _ => Fit::Cut { axis: 0, side: long_side },
+            };
+        }
         // How many times larger the group of the axes so far may become.
         let (mut room, mut group) = (GROUP.min(self.largest_group).max(1), [1; 3]);
         for (axis, &length) in size.iter().enumerate() {
@@ -121,10 +138,7 @@ impl Cutter {
             // Dividing 32 bits takes half as long.
             let divides = |&side: &usize| (length as u32).is_multiple_of(side as u32);
             let Some(side) = (least..=most).rfind(divides) else {
-                // A CPU's groups cost more, so it gets the largest whose rest is negligible.
-                let may_grow = self.is_cpu && size.len() == 1;
-                let grown = if may_grow { longest_row.min(length / NEGLIGIBLE_SHARE) } else { 0 };
-                return Fit::Cut { axis, side: 1 << most.max(grown).ilog2() };
+                return Fit::Cut { axis, side: long_side.max(1 << most.ilog2()) };
             };
             (group[axis], room) = (side, room / side);
         }
@@ -137,8 +151,14 @@ mod tests {
     use super::*;
 
     fn parts(size: &[usize], is_cpu: bool) -> Vec<NdRange> {
+        parts_with(size, is_cpu, false)
+    }
+
+    fn parts_with(size: &[usize], is_cpu: bool, only_powers_of_two: bool) -> Vec<NdRange> {
         let (largest_group, whole_items) = (if is_cpu { 4096 } else { 256 }, size.iter().product());
-        let cutter = Cutter { is_cpu, largest_group, longest_sides: [4096, 1024, 64], whole_items };
+        let longest_sides = [4096, 1024, 64];
+        let cutter =
+            Cutter { is_cpu, largest_group, only_powers_of_two, longest_sides, whole_items };
         let mut parts = vec![];
         cutter.cut(size, &[0; 3][..size.len()], cutter.fit(size), &mut parts);
         parts
@@ -150,6 +170,19 @@ mod tests {
         assert_eq!(parts(&[10_000_019], false), [NdRange::new(9_999_872).local(256), rest]);
         let rest = NdRange::new(1683).local(1).offset(9_998_336);
         assert_eq!(parts(&[10_000_019], true), [NdRange::new(9_998_336), rest]);
+    }
+
+    #[test]
+    fn lengths_that_vary_share_a_few_local_sizes() {
+        for length in (FEWEST_ITEMS..9_000_000).step_by(997).chain([1 << 20, 1024 * 4651]) {
+            let parts = parts_with(&[length], true, true);
+            assert_eq!(parts.iter().map(NdRange::work_items).sum::<usize>(), length);
+            for part in parts {
+                let side = part.local_size().unwrap()[0];
+                assert!([1, 256, 512, 1024, 2048, 4096].contains(&side), "{part:?}");
+                assert_eq!(part.round_up(), part);
+            }
+        }
     }
 
     #[test]

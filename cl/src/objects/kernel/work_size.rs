@@ -1,5 +1,7 @@
 //! Checking a launch's range, and choosing its local size where the driver must not.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use crate::{
     base::{NdRange, Result, flags::DeviceType, optional, saturating_product, sys},
     device::{Device, Quirk},
@@ -37,6 +39,8 @@ pub(super) struct KernelLimits {
     /// A range of fewer work-items, with no local size or offset, goes to the driver as it is.
     unchecked_below: usize,
     compute_units: usize,
+    /// The first length that [`is_another_length`](Self::is_another_length) was given, or zero.
+    first_length: AtomicUsize,
 }
 
 impl KernelLimits {
@@ -85,8 +89,16 @@ impl KernelLimits {
                 && program.allows_non_uniform_groups(),
             driver_chooses_below,
             unchecked_below: driver_chooses_below.min(ALWAYS_COUNTABLE),
+            first_length: AtomicUsize::new(0),
             compute_units: device.max_compute_units()?.max(1) as usize,
         })
+    }
+
+    /// Whether the kernel was first launched over some other length.
+    pub(super) fn is_another_length(&self, length: usize) -> bool {
+        self.first_length
+            .compare_exchange(0, length, Relaxed, Relaxed)
+            .is_err_and(|it| it != length)
     }
 
     /// The largest group that may be chosen for the kernel.
