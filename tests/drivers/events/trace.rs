@@ -50,6 +50,26 @@ fn each_queue_has_a_track_and_each_command_a_slice() {
 }
 
 #[test]
+fn a_launch_in_parts_and_a_transfer_in_chunks_are_one_slice_each() {
+    /// The smallest prime that is worth splitting.
+    const PRIME: usize = 16_411;
+    let trace = traced(|| {
+        let queue = queue();
+        let source = "kernel void one(global uint *x) { x[get_global_id(0)] = 1; }";
+        let one = queue.context().build(source)?.kernel("one")?;
+        let mut x = queue.zeros::<u32>(200_000)?;
+        // SAFETY: each work-item has an element of its own.
+        unsafe { queue.launch(&one, PRIME, &mut x)? };
+        let ones = queue.enqueue(cmd::download(&x))?.wait()?.iter().sum::<u32>();
+        assert_eq!(ones, PRIME as u32);
+        Ok(())
+    });
+    let mut names: Vec<_> = slices(&trace).map(|slice| slice["name"].as_str().unwrap()).collect();
+    names.sort_unstable();
+    assert_eq!(names, ["fill", "one", "read"]);
+}
+
+#[test]
 fn work_in_flight_at_an_exit_is_in_the_trace_and_no_slices_of_a_track_overlap() {
     cl_tests::require!(cfg!(unix), "on Windows, `process::exit` runs no exit handler");
     let trace = traced(|| {
