@@ -115,7 +115,10 @@ fn linear(
                     return Ok(queue.write(&mut buffer, &host).and_then(|()| queue.finish())?);
                 }
                 (Direction::Read, Way::Blocking) => return Ok(queue.read(&buffer, &mut host)?),
-                (Direction::Download, Way::Blocking) => return Ok(host = queue.download(&buffer)?),
+                (Direction::Download, Way::Blocking) => {
+                    host = queue.download(&buffer)?;
+                    return Ok(());
+                }
                 (Direction::Write, Way::Scoped) => {
                     return Ok(cl::scope(|it| {
                         queue.submit(cmd::write(&mut buffer, it.lend(&host)))
@@ -135,8 +138,8 @@ fn linear(
                 (Direction::Download, _) => queue.enqueue(cmd::download(&buffer)),
             }?;
             returned = start.elapsed().as_secs_f64();
-            Ok(host =
-                if way == Way::Awaited { pollster::block_on(pending) } else { pending.wait() }?)
+            host = if way == Way::Awaited { pollster::block_on(pending) } else { pending.wait() }?;
+            Ok(())
         })?;
         if until_return {
             clock.record(returned);
