@@ -136,6 +136,29 @@ fn count_any_and_all_match_the_host() -> cl::Result<()> {
     Ok(())
 }
 
+/// On a CPU, the sum is scanned in several batches, and the other operator's totals by a pass of their own.
+#[test]
+fn long_scans_match_the_host() -> cl::Result<()> {
+    let (queue, mut rng) = (queue(), rng());
+    let len = if Driver::current() == Driver::Oclgrind { 20_003 } else { 5_000_003 };
+    let host = vec_of(len, &mut rng, |rng| if rng.u16(..) == 0 { rng.u32(..) } else { 0 });
+    let running = |combine: fn(u32, u32) -> u32| -> Vec<u32> {
+        let step = |total: &mut u32, &value| {
+            *total = combine(*total, value);
+            Some(*total)
+        };
+        host.iter().scan(0, step).collect()
+    };
+    let mut x = queue.upload(&host)?;
+    let latest = queue.scan_with(&x, 0, |a, b| b.eq(0).select(a, &b))?;
+    assert!(queue.download(&latest)? == running(|a, b| if b == 0 { a } else { b }));
+    let sums = running(u32::wrapping_add);
+    assert!(queue.download(&queue.scan(&x)?)? == sums);
+    queue.exclusive_scan_in_place(&mut x)?;
+    assert!(queue.download(&x)? == [&[0], &sums[..len - 1]].concat());
+    Ok(())
+}
+
 #[test]
 fn scans_match_the_host() -> cl::Result<()> {
     fn check<T: Sample>(queue: &Queue, rng: &mut Rng) -> cl::Result<()> {

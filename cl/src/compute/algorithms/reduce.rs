@@ -1,6 +1,6 @@
 //! Reductions.
 
-use std::borrow::Borrow;
+use std::{borrow::Borrow, ops::Range};
 
 use super::{MAX_LEN, addition, check_len, kernel_files, operator};
 use crate::{
@@ -21,26 +21,22 @@ static REDUCE: Template = Template {
     kernels: &[("REDUCE", "")],
 };
 
-/// The totals of each of `runs`.
+/// Stores the totals of a `batch` of `runs`.
 ///
 /// # Safety
-/// The first kernel of `built` is that of `reduce.cl`, for `lowered`. That is made of `item`, which
-/// has `len` elements.
-pub(super) unsafe fn run_totals(
+/// The first kernel of `built` is that of `reduce.cl`, for `lowered`. That is made of an item with
+/// `len` elements. `totals` has its types, and room for the totals of all `runs`.
+pub(super) unsafe fn reduce_runs(
     engine: &Engine<'_>,
     (built, lowered): (&Built, &Lowered<'_>),
-    (item, len): (&Item<'_>, usize),
-    runs: Runs,
-) -> Result<Stored> {
+    len: usize,
+    (runs, batch): (Runs, Range<usize>),
+    totals: &mut Stored,
+) -> Result<()> {
+    let (out, mut arguments) = (totals.as_mut(), Arguments::default());
+    arguments.item_output(&out).len(len).len(runs.len).len(batch.start);
     // SAFETY: the caller's promises, and each group writes its own totals.
-    unsafe {
-        let mut totals =
-            Stored::allocate(engine, item, runs.count * built.tiling.totals_per_run())?;
-        let (out, mut arguments) = (totals.as_mut(), Arguments::default());
-        arguments.item_output(&out).len(len).len(runs.len);
-        engine.launch((built, 0), runs.count, &arguments, lowered)?;
-        Ok(totals)
-    }
+    unsafe { engine.launch((built, 0), batch.len(), &arguments, lowered) }
 }
 
 /// Combines all elements of `item` into one.
@@ -57,7 +53,12 @@ pub(super) fn reduce(
     let built = engine.build(&Recipe { name, template: &REDUCE, tiling, defines }, &lowered)?;
     let runs = engine.shape.long_runs(tiling, len);
     // SAFETY: all is made of `item`.
-    let totals = unsafe { run_totals(engine, (&built, &lowered), (item, len), runs)? };
+    let totals = unsafe {
+        let mut totals =
+            Stored::allocate(engine, item, runs.count * built.tiling.totals_per_run())?;
+        reduce_runs(engine, (&built, &lowered), len, (runs, 0..runs.count), &mut totals)?;
+        totals
+    };
     let is_done = runs.count * tiling.totals_per_run() == 1;
     if is_done { Ok(totals) } else { reduce(engine, name, &totals.item(), operator) }
 }

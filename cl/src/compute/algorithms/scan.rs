@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 
-use super::{MAX_LEN, addition, check_len, kernel_files, operator, reduce::run_totals};
+use super::{MAX_LEN, addition, check_len, kernel_files, operator, reduce::reduce_runs};
 use crate::{
     base::Result,
     compute::{
@@ -49,22 +49,30 @@ unsafe fn scan_into(
         &[("COMMUTES", operator.commutes.into()), ("EXCLUSIVE", (kind == Kind::Exclusive).into())];
     let built = engine.build(&Recipe { name, template: &SCAN, tiling, defines }, &lowered)?;
     let runs = engine.shape.short_runs(tiling, len);
+    let batch_len = tiling.runs_per_batch(runs, engine.shape);
+    // A scan of the totals needs them all.
+    let are_scanned = batch_len == runs.count && !tiling.adds_up(runs);
 
-    // SAFETY: the caller's promises, and all is made of `item`. With one run, no total is read.
+    // SAFETY: the caller's promises, and all is made of `item`. A run reads only earlier runs' totals.
     unsafe {
-        let mut totals = match runs.count {
-            1 => Stored::allocate(engine, item, 1)?,
-            _ => run_totals(engine, (&built, &lowered), (item, len), runs)?,
-        };
-        let are_scanned = !tiling.adds_up(runs);
-        if are_scanned {
-            let scanned = scan(engine, kind, &totals.item(), operator)?;
-            totals = scanned;
+        let mut totals =
+            Stored::allocate(engine, item, runs.count * built.tiling.totals_per_run())?;
+        for first in (0..runs.count).step_by(batch_len) {
+            let batch = first..runs.count.min(first + batch_len);
+            if runs.count > 1 {
+                reduce_runs(engine, (&built, &lowered), len, (runs, batch.clone()), &mut totals)?;
+            }
+            if are_scanned {
+                let scanned = scan(engine, kind, &totals.item(), operator)?;
+                totals = scanned;
+            }
+            let mut arguments = Arguments::default();
+            arguments.item_output(out).item_input(&totals).long(are_scanned.into());
+            arguments.len(len).len(runs.len).len(first);
+            engine.launch((&built, 1), batch.len(), &arguments, &lowered)?;
         }
-        let mut arguments = Arguments::default();
-        arguments.item_output(out).item_input(&totals).long(are_scanned.into());
-        engine.launch((&built, 1), runs.count, arguments.len(len).len(runs.len), &lowered)
     }
+    Ok(())
 }
 
 /// Scans `item` into new memory.

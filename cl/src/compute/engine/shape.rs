@@ -197,6 +197,14 @@ impl Tiling {
         runs.count <= (8 * self.group).max(64).min(self.max_tiles * self.tile())
     }
 
+    /// How many runs to reduce and then scan at a time. A CPU reads a batch again from its cache, but
+    /// each run then adds up the totals of all before it, so there must not be too many.
+    pub(crate) fn runs_per_batch(self, runs: Runs, shape: Shape) -> usize {
+        let cached = ((2 << 20) / runs.len).max(4 * shape.compute_units);
+        let is_batched = self.serial && runs.count <= self.max_tiles.min(1024);
+        if is_batched { cached.min(runs.count) } else { runs.count }
+    }
+
     pub(crate) fn longest_runs(self, len: usize) -> Runs {
         self.runs(len, self.max_tiles)
     }

@@ -93,9 +93,9 @@ INLINE item_t reduce_block(ulong start, ulong end, local item_t *scratch PARAMET
 #endif
 
 // `totals` has room for an item for each group, or with SERIAL for each work-item.
-KERNEL REDUCE(ITEM_OUTPUT(totals), ulong len, ulong run_len PARAMETERS) {
+KERNEL REDUCE(ITEM_OUTPUT(totals), ulong len, ulong run_len, ulong first_run PARAMETERS) {
     local item_t scratch[WARPS];
-    const ulong run = FIRST_PASS_RUN, end = min((run + 1) * run_len, len);
+    const ulong run = first_run + FIRST_PASS_RUN, end = min((run + 1) * run_len, len);
 
     // `pending[level]` is the total of 2^level blocks, if that bit of `blocks` is set.
     item_t pending[LEVELS];

@@ -82,11 +82,11 @@ INLINE item_t scan_piece(item_arrays_t out, ulong start, ulong end, item_t carry
 // `out` may be what the expression reads at the same index.
 //
 // `totals` has an item for each run: its total, or if `totals_are_scanned` the same kind of scan of
-// those. It is not read if there is one run.
+// those. A run reads only those of the runs before it.
 KERNEL SCAN(ITEM_OUTPUT(out), ITEM_INPUT(totals), ulong totals_are_scanned, ulong len,
-            ulong run_len PARAMETERS) {
+            ulong run_len, ulong first_run PARAMETERS) {
     local item_t scratch[WARPS];
-    const ulong run = get_group_id(0), end = min((run + 1) * run_len, len);
+    const ulong run = first_run + get_group_id(0), end = min((run + 1) * run_len, len);
 
     item_t carry = IDENTITY;
     if (run > 0) {
