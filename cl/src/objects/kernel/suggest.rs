@@ -2,7 +2,7 @@
 
 use super::{Kernel, KernelArgs, LaunchResources};
 use crate::{
-    base::{IntoNdRange, NdRange, Result},
+    base::{Error, ErrorCode, IntoNdRange, NdRange, Result},
     driver::{self, library},
     objects::Queue,
 };
@@ -59,20 +59,28 @@ impl Kernel {
         let (count, reply) = (axes as u32, local.as_mut_ptr());
         // SAFETY: the device offers the call, every argument is set, and each array has room for
         // `count` numbers.
-        unsafe {
-            // Wine lists the extension, and lacks its function.
-            let functions = support.functions();
-            if support.meets(&driver::GET_KERNEL_SUGGESTED_LOCAL_WORK_SIZE_KHR)
-                && functions.clGetKernelSuggestedLocalWorkSizeKHR.is_some()
-            {
+        let asked = unsafe {
+            if support.meets(&driver::GET_KERNEL_SUGGESTED_LOCAL_WORK_SIZE_KHR) {
                 driver::get_kernel_suggested_local_work_size_khr(
-                    functions, queue, kernel, count, offset, global, reply,
-                )?;
+                    support.functions(),
+                    queue,
+                    kernel,
+                    count,
+                    offset,
+                    global,
+                    reply,
+                )
             } else if support.meets(&driver::GET_KERNEL_SUGGESTED_LOCAL_WORK_SIZE) && is_exported {
                 driver::get_kernel_suggested_local_work_size(
                     queue, kernel, count, offset, global, reply,
-                )?;
+                )
+            } else {
+                Ok(())
             }
+        };
+        // `cl-sys` gives this for a function that is missing, as under Wine, which lists the extension.
+        if asked.as_ref().err().and_then(Error::code) != Some(ErrorCode::INVALID_OPERATION) {
+            asked?;
         }
         if !local[..axes].contains(&0) {
             *range = range.with_local(&local[..axes]);
