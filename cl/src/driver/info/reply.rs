@@ -50,6 +50,7 @@ impl Reply for String {
 /// A property list, without its terminating zero. `T` is the list's integer type.
 ///
 /// Only that one zero goes, since the last property's value may be zero too.
+#[allow(dead_code, reason = "Rust 1.88 does not see that its `Reply` impl makes it")]
 pub(crate) struct Properties<T>(pub(crate) Vec<T>);
 
 impl<T: Element<Raw = T> + Copy + Default + PartialEq> Reply for Properties<T> {
@@ -64,6 +65,7 @@ impl<T: Element<Raw = T> + Copy + Default + PartialEq> Reply for Properties<T> {
 }
 
 /// A list of an enum's values, in which a lone zero means none.
+#[allow(dead_code, reason = "Rust 1.88 does not see that its `Reply` impl makes it")]
 pub(crate) struct Choices<T>(pub(crate) Vec<T>);
 
 impl<T: Element<Raw = isize>> Reply for Choices<T> {
@@ -74,6 +76,7 @@ impl<T: Element<Raw = isize>> Reply for Choices<T> {
 }
 
 /// An array of C strings that the driver owns. The query must give pointers to such.
+#[allow(dead_code, reason = "Rust 1.88 does not see that its `Reply` impl makes it")]
 pub(crate) struct Strings(pub(crate) Vec<String>);
 
 impl Reply for Strings {
