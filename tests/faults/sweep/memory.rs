@@ -126,7 +126,7 @@ fn pinned_memory_on_a_discrete_device() {
 fn staged_transfers() {
     // Four chunks, so that one block is used twice.
     let data: Vec<u8> = (0..1 << 20).map(|i: u32| (i % 251) as u8).collect();
-    Sweep { pose: |shim| pose_as_discrete(shim, true), ..both_orders() }.run(|queue| {
+    sweep_on_discrete(|queue| {
         let buffer = again!(queue.upload(&data));
         assert!(again!(queue.download(&buffer)) == data);
         Ok(())
@@ -136,7 +136,7 @@ fn staged_transfers() {
 #[test]
 fn staged_transfers_that_do_not_block() {
     let data = cl_tests::sample::noise(1 << 20, 1);
-    Sweep { pose: |shim| pose_as_discrete(shim, true), ..both_orders() }.run(|queue| {
+    sweep_on_discrete(|queue| {
         let (buffer, writing) = again!(queue.enqueue(cmd::upload(data.clone())));
         drop(writing);
         let reading = again!(queue.enqueue(cmd::download(&buffer)));
@@ -160,10 +160,17 @@ fn an_upload_by_another_queue() {
 
 #[test]
 fn blocking_transfers_on_a_device_whose_waits_are_polled() {
-    Sweep { pose: |shim| pose_as_discrete(shim, true), ..both_orders() }.run(|queue| {
+    sweep_on_discrete(|queue| {
         let mut buffer = again!(Buffer::<u8>::builder(queue).host_reachable().zeros(4));
         again!(queue.write_rect(&mut buffer, [2, 1], &[1, 2]));
         assert_eq!(again!(queue.download(&buffer)), [1, 2, 0, 0]);
         Ok(())
     });
+}
+
+/// Sweeps on a discrete device, in order and out of order.
+fn sweep_on_discrete(workload: impl Fn(&cl::Queue) -> cl::Result<()>) {
+    Sweep { pose: |shim| pose_as_discrete(shim, true), ..in_order() }.run(&workload);
+    // Posing as NVIDIA would turn off the workarounds that Intel's out-of-order queues need.
+    Sweep { pose: |shim| pose_as_discrete(shim, false), ..both_orders() }.run(&workload);
 }
