@@ -39,6 +39,13 @@ fn on_discrete(body: impl Fn(&Shim, Queue) -> cl::Result<()>) {
     }
 }
 
+/// Intel's driver can hang if an out-of-order queue is released without this. `cl` does it there,
+/// but not while that driver poses as NVIDIA's.
+fn drain(queue: &Queue) {
+    // SAFETY: the queue is alive.
+    assert_eq!(unsafe { sys::clFinish(queue.as_raw()) }, sys::CL_SUCCESS);
+}
+
 fn pinned_bytes(calls: &[Call]) -> u64 {
     let made = calls.iter().filter(|call| call.name() == "clCreateBuffer");
     let pinned = made.filter(|call| call.arg("flags") & sys::CL_MEM_ALLOC_HOST_PTR != 0);
@@ -92,7 +99,9 @@ fn chunks_keep_their_order_on_an_out_of_order_queue() {
     require!(Driver::current() != Driver::Rusticl, "rusticl has no out-of-order queues");
     on_discrete(|_, plain| {
         let queue = Queue::builder(plain.context(), plain.device()).out_of_order(true).build()?;
-        [5, 70_001, 2_500_001].into_iter().try_for_each(|len| round_trip(&queue, len, 2))
+        [5, 70_001, 2_500_001].into_iter().try_for_each(|len| round_trip(&queue, len, 2))?;
+        drain(&queue);
+        Ok(())
     });
 }
 
@@ -339,6 +348,7 @@ fn a_transfer_behind_a_busy_queue_holds_up_no_error_and_no_unrelated_transfer() 
         assert_error(refused, ErrorKind::WrongContext, &[]);
         drop(busy);
         assert!(behind.wait()? == data && waiting.wait()? == data);
+        drain(&queue);
         Ok(())
     });
 }
