@@ -10,7 +10,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use cl::{ErrorKind, HostAccess, Rect, image::ImageShape, pixel::Rgba8, prelude::*, sys};
+use cl::{
+    ErrorKind, HostAccess, Rect,
+    enums::{AddressingMode, FilterMode},
+    image::ImageShape,
+    pixel::Rgba8,
+    prelude::*,
+    sys,
+};
 use cl_tests::{Child, Driver, Servers, assert_error, example, queue, require, sample, skip};
 
 macro_rules! require_remote {
@@ -96,6 +103,7 @@ fn a_wait_fails_when_a_server_is_killed_and_the_program_can_end() {
         Child::new().two_devices().run(|| {
             let devices = Device::all()?;
             let context = Context::builder(&devices[..count]).build()?;
+            let other = Context::new(&devices[1])?;
             let doomed = Queue::new(&context, &devices[0])?;
             let (endless, mut x) = (context.build(ENDLESS)?.kernel("endless")?, doomed.zeros(1)?);
             // SAFETY: one work-item, which reads the one element.
@@ -109,7 +117,7 @@ fn a_wait_fails_when_a_server_is_killed_and_the_program_can_end() {
             assert_error(doomed.fill(&mut x, 1), ErrorKind::CommandFailed, &["is lost"]);
 
             // The other server no longer answers.
-            let other = Context::new(&devices[1])?;
+            assert_error(Context::new(&devices[1]), ErrorKind::CommandFailed, &["device 0"]);
             assert_error(Queue::new(&other, &devices[1]), ErrorKind::CommandFailed, &["device 0"]);
             assert_error(other.build(ENDLESS), ErrorKind::CommandFailed, &["is lost"]);
             Ok(())
@@ -250,6 +258,75 @@ fn a_frame_takes_the_round_trips_of_c_whatever_its_size() {
         }
         Ok(())
     });
+}
+
+/// Runs what `prepare` gives while the server answers nothing, and kills the server meanwhile.
+fn beside_dying_server<F>(prepare: impl Fn(&Queue) -> cl::Result<F>)
+where
+    F: FnOnce(&Queue) -> cl::Result<()>,
+{
+    Child::new().limit(Duration::from_secs(30)).run(|| {
+        let queue = queue();
+        queue.context().set_pool_limit(0);
+        let call = prepare(&queue)?;
+        queue.finish()?;
+        // The driver's threads let go of their references a moment later.
+        thread::sleep(Duration::from_millis(100));
+        Servers::of_this_process().stop(0);
+        thread::spawn(|| {
+            thread::sleep(Duration::from_millis(200));
+            Servers::of_this_process().kill(0);
+        });
+        let mut outcome = call(&queue);
+        // A drop cannot tell of the loss, so a later call does.
+        while outcome.is_ok() {
+            outcome = queue.finish();
+        }
+        assert_error(outcome, ErrorKind::CommandFailed, &["is lost"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn making_an_object_fails_when_the_server_ends_meanwhile() {
+    require_remote!();
+    let makers: [fn(&Queue) -> cl::Result<()>; 3] = [
+        |queue| Context::new(queue.device()).map(drop),
+        |queue| Queue::new(queue.context(), queue.device()).map(drop),
+        |queue| sampler(queue).map(drop),
+    ];
+    makers.into_iter().for_each(|make| beside_dying_server(|_| Ok(make)));
+    beside_dying_server(|queue| {
+        let program = queue.context().build(ENDLESS)?;
+        Ok(move |_: &Queue| program.kernel("endless").map(drop))
+    });
+    beside_dying_server(|queue| {
+        let object = Program::builder(queue.context()).source(ENDLESS).compile()?;
+        Ok(move |queue: &Queue| Program::builder(queue.context()).link(&object).build().map(drop))
+    });
+}
+
+#[test]
+fn a_drop_returns_when_the_server_ends_meanwhile() {
+    require_remote!();
+    fn drop_of<T>(make: fn(&Queue) -> cl::Result<T>) {
+        beside_dying_server(|queue| {
+            let object = make(queue)?;
+            Ok(|_: &Queue| {
+                drop(object);
+                Ok(())
+            })
+        });
+    }
+    drop_of(|queue| Context::new(queue.device()));
+    drop_of(|queue| Queue::new(queue.context(), queue.device()));
+    drop_of(|queue| queue.context().build(ENDLESS)?.kernel("endless"));
+    drop_of(|queue| queue.zeros::<u8>(9));
+    drop_of(sampler);
+}
+
+fn sampler(queue: &Queue) -> cl::Result<cl::Sampler> {
+    queue.context().sampler(AddressingMode::NONE, FilterMode::NEAREST)
 }
 
 #[test]

@@ -48,8 +48,19 @@ impl Servers {
     /// Kills the server of the device at `index`.
     #[cfg(unix)]
     pub fn kill(&self, index: usize) {
+        self.signal(index, libc::SIGKILL);
+    }
+
+    /// Stops the server of the device at `index`, so that it answers nothing until it is killed.
+    #[cfg(unix)]
+    pub fn stop(&self, index: usize) {
+        self.signal(index, libc::SIGSTOP);
+    }
+
+    #[cfg(unix)]
+    fn signal(&self, index: usize, signal: libc::c_int) {
         // SAFETY: it takes only numbers. The id stays the server's until its keeper ends.
-        let result = unsafe { libc::kill(self.process_ids[index].parse().unwrap(), libc::SIGKILL) };
+        let result = unsafe { libc::kill(self.process_ids[index].parse().unwrap(), signal) };
         assert_eq!(result, 0);
     }
 }

@@ -1,11 +1,20 @@
 //! Small tools for shared state.
 
-use std::sync::{
-    Arc, OnceLock, Weak,
-    atomic::{AtomicU64, Ordering},
+use std::{
+    sync::{
+        Arc, OnceLock, Weak,
+        atomic::{AtomicU64, Ordering},
+    },
+    thread::{self, JoinHandle},
 };
 
-use super::{Mutex, rank};
+use super::{Error, Mutex, Result, rank};
+
+/// Starts a thread. Taking a box, this is compiled once for all threads.
+pub(crate) fn spawn(name: &str, run: Box<dyn FnOnce() + Send>) -> Result<JoinHandle<()>> {
+    let started = thread::Builder::new().name(name.into()).spawn(run);
+    started.map_err(|error| Error::io(format_args!("cannot start the thread {name}"), &error))
+}
 
 /// A value that is made once, by one thread at a time. A failure to make it is not remembered.
 pub(crate) struct OnceOk<T> {

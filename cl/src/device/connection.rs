@@ -1,14 +1,14 @@
 //! Noticing that a device on another machine is lost, for [`Quirk::LOST_DEVICES_HANG`].
 
 use std::{
-    sync::{Arc, OnceLock},
-    thread,
+    mem::ManuallyDrop,
+    sync::{Arc, Condvar, OnceLock},
     time::Duration,
 };
 
 use super::{Device, Platform, Quirk};
 use crate::{
-    base::{Error, Mutex, Result, format_err},
+    base::{Error, Mutex, Result, format_err, sync::spawn},
     driver::process,
 };
 
@@ -49,27 +49,42 @@ impl Connections {
         LOSS.get().map_or(Ok(()), |loss| Err(loss.clone()))
     }
 
-    /// Makes a call that never returns if a server ends during it. Its thread is then left behind.
-    #[inline]
-    pub(crate) fn call<T: Send + 'static>(
-        self,
+    /// Makes a driver call that waits for a server, if there are `connections`. It would never
+    /// return if the server ended, so another thread makes it, and is then left behind.
+    ///
+    /// After an error `call` may still run, but is never dropped without having run.
+    pub(crate) fn round_trip<T: Send + 'static>(
+        connections: Option<Self>,
         call: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
-        let (caller, thread) = (thread::current(), thread::Builder::new().stack_size(8 << 20));
-        let slot = Arc::new(Mutex::<Option<T>>::new(None));
-        let theirs = Arc::clone(&slot);
-        let started = thread.spawn(move || {
-            let value = call();
-            *theirs.lock() = Some(value);
-            caller.unpark();
-        });
-        started.map_err(|error| Error::io("cannot start a thread", &error))?;
+        match connections {
+            None => Ok(call()),
+            Some(connections) => connections.call_on_thread(Box::new(call)),
+        }
+    }
+
+    fn call_on_thread<T: Send + 'static>(self, call: Box<dyn FnOnce() -> T + Send>) -> Result<T> {
+        let call = ManuallyDrop::new(call);
+        self.check()?;
+        let ours = Arc::new((Mutex::<Option<T>>::new(None), Condvar::new()));
+        let theirs = Arc::clone(&ours);
+        let call_and_reply = move || {
+            let value = ManuallyDrop::into_inner(call)();
+            *theirs.0.lock() = Some(value);
+            theirs.1.notify_one();
+        };
+        spawn("cl-remote", Box::new(call_and_reply))?;
+        let (reply, has_replied) = &*ours;
         loop {
-            if let Some(value) = slot.lock().take() {
+            let mut reply = reply.lock();
+            if reply.is_none() {
+                reply = reply.wait_timeout(has_replied, Duration::from_millis(50));
+            }
+            if let Some(value) = reply.take() {
                 return Ok(value);
             }
+            drop(reply);
             self.check()?;
-            thread::park_timeout(Duration::from_millis(50));
         }
     }
 

@@ -175,6 +175,10 @@ impl Device {
         self.0.handle.raw.0
     }
 
+    pub(crate) fn handles(devices: &[Self]) -> Vec<sys::cl_device_id> {
+        devices.iter().map(Self::raw).collect()
+    }
+
     #[inline]
     pub(crate) fn support(&self) -> &Support {
         &self.0.support

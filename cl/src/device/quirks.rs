@@ -100,7 +100,8 @@ impl Quirk {
 impl Quirk {
     /// Whatever its type, it shares no memory with the host, and pinned memory gains nothing.
     pub(super) const IS_REMOTE: Self = Self(&[REMOTE_POCL]);
-    /// When a connection breaks, commands that were sent neither end nor fail, and releases hang.
+    /// When a connection breaks, commands that were sent neither end nor fail, and calls that make
+    /// or release an object hang.
     pub(super) const LOST_DEVICES_HANG: Self = Self(&[REMOTE_POCL]);
     /// A kernel that is given a sub-buffer gets the start of the whole buffer.
     pub(crate) const IGNORES_SUB_BUFFER_ORIGINS: Self = Self(&[REMOTE_POCL]);

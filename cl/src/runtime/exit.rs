@@ -17,6 +17,7 @@ use std::{
 };
 
 use crate::{
+    base::sync::spawn,
     driver::process,
     runtime::{QueueState, threads, trace},
 };
@@ -91,7 +92,7 @@ fn stop_using_driver() -> bool {
         let gave_up = queues.iter().any(|queue| queue.context().in_flight.may_have_overdue());
         let limit = if gave_up { LONGEST_WAIT_IF_OVERDUE } else { LONGEST_WAIT };
         // On another thread, so that this one can give up, and since this one's locals are gone.
-        let draining = thread::Builder::new().name("cl-exit".into()).spawn(|| drain(queues));
+        let draining = spawn("cl-exit", Box::new(|| drain(queues)));
         while draining.as_ref().is_ok_and(|thread| !thread.is_finished()) && is_idle {
             thread::sleep(POLL_INTERVAL);
             is_idle = start.elapsed() < limit;

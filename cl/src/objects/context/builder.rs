@@ -8,8 +8,8 @@ use crate::{
         Result, bail, debug_as, ensure,
         sys::{self, cl_context_properties},
     },
-    device::{Device, Platform, Quirk},
-    driver::{self, Reference, Requirement},
+    device::{Connections, Device, Platform, Quirk},
+    driver::{self, Raw, Reference, Requirement},
     runtime::{ContextState, ErrorHandler, OnError},
 };
 
@@ -91,16 +91,17 @@ impl ContextBuilder {
         let platform = self.check_devices()?.platform();
         let _signal_handler = driver::signals::SavedSignalHandler::save();
         let (properties, devices) = (self.property_list(platform), self.devices.clone());
-        let ids: Vec<_> = devices.iter().map(Device::raw).collect();
         let handler = self.on_error.clone().map(ErrorHandler::new);
         let callback = handler.as_ref().map(|_| ErrorHandler::callback as _);
-        let key = handler.as_ref().map_or(ptr::null_mut(), ErrorHandler::user_data);
+        let key = Raw(handler.as_ref().map_or(ptr::null_mut(), ErrorHandler::user_data));
+        let members = devices.clone();
         // SAFETY: the list ends in zero, the devices are valid, and the callback takes a key. The new
         // context's one reference is ours.
-        let reference = unsafe {
-            let (list, count) = (properties.as_ptr(), ids.len() as u32);
-            Reference::adopt(driver::create_context(list, count, ids.as_ptr(), callback, key)?)
-        };
+        let reference = Connections::round_trip(Connections::of(&devices), move || unsafe {
+            let (list, ids) = (properties.as_ptr(), Device::handles(&members));
+            driver::create_context(list, ids.len() as u32, ids.as_ptr(), callback, key.get())
+                .map(|raw| Reference::adopt(raw))
+        })??;
         let context = Context::of(&ContextState::register(reference, devices, handler));
         for device in &self.devices {
             context.state().keep_sub_device(device)?;

@@ -9,7 +9,7 @@ use crate::{
         sys,
     },
     device::Quirk,
-    driver::{self, eq_by_handle, library, take_over},
+    driver::{self, Raw, eq_by_handle, library, take_over},
     objects::{Context, Opaque},
     runtime::Owned,
 };
@@ -81,14 +81,15 @@ impl Sampler {
             0,
         ]
         .map(sys::cl_sampler_properties::from);
-        // SAFETY: the list ends in zero, its call is checked for, and the new reference is ours.
+        let raw = Raw(context.raw());
+        let takes_list = context.support().meets(&driver::CREATE_SAMPLER_WITH_PROPERTIES);
+        // SAFETY: the list ends in zero, and its call is checked for.
         let handle = unsafe {
-            let raw = match context.support().meets(&driver::CREATE_SAMPLER_WITH_PROPERTIES) {
-                true => driver::create_sampler_with_properties(context.raw(), properties.as_ptr()),
-                false => driver::create_sampler(context.raw(), normalized != 0, addressing, filter),
-            };
-            Owned::adopt(raw?, context.state())
-        };
+            Owned::create(context.state(), move || match takes_list {
+                true => driver::create_sampler_with_properties(raw.get(), properties.as_ptr()),
+                false => driver::create_sampler(raw.get(), normalized != 0, addressing, filter),
+            })
+        }?;
         Ok(Self::of(handle))
     }
 

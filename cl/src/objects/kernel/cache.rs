@@ -5,7 +5,7 @@ use std::{ffi::CString, sync::Arc};
 use super::{Kernel, KernelObject, Metadata};
 use crate::{
     base::{Error, ErrorCode, ErrorKind, Mutex, Result, rank, sys},
-    driver,
+    driver::{self, Raw},
     objects::Program,
     runtime::Owned,
 };
@@ -32,14 +32,18 @@ pub(crate) fn create_kernel(program: &Program, name: &str) -> Result<Owned<sys::
     let Ok(c_name) = CString::new(name) else {
         return Err(Error::new(ErrorKind::NotFound, no_such_kernel(program, name)));
     };
+    let raw = Raw(program.raw());
     // SAFETY: the program is valid, and the name is a C string.
-    match unsafe { driver::create_kernel(program.raw(), c_name.as_ptr()) } {
-        // SAFETY: the kernel is new, and its one reference is ours.
-        Ok(raw) => Ok(unsafe { Owned::adopt(raw, program.context().state()) }),
+    let made = unsafe {
+        Owned::create(program.context().state(), move || {
+            driver::create_kernel(raw.get(), c_name.as_ptr())
+        })
+    };
+    match made {
         Err(error) if error.code() == Some(ErrorCode::INVALID_KERNEL_NAME) => {
             Err(error.explain(ErrorKind::NotFound, no_such_kernel(program, name)))
         }
-        Err(error) => Err(error),
+        made => made,
     }
 }
 

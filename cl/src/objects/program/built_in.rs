@@ -24,7 +24,7 @@ impl Context {
         let list = CString::new(names.join(";")).unwrap_or_default();
         // SAFETY: each device has these kernels.
         let mut object = unsafe {
-            let (context, devices) = (self.raw(), &target.handles());
+            let (context, devices) = (self.raw(), &Device::handles(&devices));
             let raw =
                 driver::create_program_with_built_in_kernels(context, devices, list.as_ptr())?;
             target.adopt(raw)

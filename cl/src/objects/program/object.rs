@@ -93,14 +93,10 @@ impl ProgramObject {
         let parts = (Raw(self.raw()), self.devices.clone(), options.to_owned());
         let call = move || {
             let (Raw(program), devices, options) = { parts };
-            let devices: Vec<_> = devices.iter().map(Device::raw).collect();
             // SAFETY: the program and its devices are valid. Once a server is lost, none is released.
-            unsafe { step(program, &devices, &options) }
+            unsafe { step(program, &Device::handles(&devices), &options) }
         };
-        let outcome = match self.context.state().in_flight.connections {
-            Some(connections) => connections.call(call)?,
-            None => call(),
-        };
+        let outcome = self.context.state().round_trip(call)?;
         self.add_logs(outcome, options, source)
     }
 

@@ -6,7 +6,7 @@ use super::object::{ProgramObject, append, failure};
 use crate::{
     base::{BuildLog, Error, ErrorKind, Result, bail, ensure, sys},
     device::Device,
-    driver,
+    driver::{self, Raw},
     objects::Context,
     runtime::Owned,
 };
@@ -67,7 +67,7 @@ impl Target<'_> {
         let object = unsafe {
             let raw = driver::create_program_with_binary(
                 self.context.raw(),
-                &self.handles(),
+                &Device::handles(self.devices),
                 lengths.as_ptr(),
                 starts.as_mut_ptr(),
                 statuses.as_mut_ptr(),
@@ -85,10 +85,17 @@ impl Target<'_> {
 
     /// Links `inputs`, of which there is at least one. Their logs come first in the result's.
     pub(super) fn link(self, inputs: &[&ProgramObject], options: &CStr) -> Result<ProgramObject> {
-        let handles: Vec<_> = inputs.iter().map(|input| input.raw()).collect();
-        // SAFETY: the devices and the inputs are valid.
-        let (raw, outcome) =
-            unsafe { driver::link_program(self.context.raw(), &self.handles(), options, &handles) };
+        let handles: Vec<_> = inputs.iter().map(|input| Raw(input.raw())).collect();
+        let parts = (Raw(self.context.raw()), self.devices.to_vec(), options.to_owned(), handles);
+        let (Raw(raw), outcome) = self.context.state().round_trip(move || {
+            let (Raw(context), devices, options, inputs) = { parts };
+            let inputs: Vec<_> = inputs.iter().map(|input| input.0).collect();
+            // SAFETY: the devices and the inputs are valid. Once a server is lost, none is released.
+            let (raw, outcome) = unsafe {
+                driver::link_program(context, &Device::handles(&devices), &options, &inputs)
+            };
+            (Raw(raw), outcome)
+        })?;
         let mut logs = self.empty_logs();
         for input in inputs {
             for (device, earlier) in input.devices.iter().zip(&input.logs) {
@@ -105,10 +112,6 @@ impl Target<'_> {
         }
         // SAFETY: the new program's reference is ours.
         ProgramObject { logs, ..unsafe { self.adopt(raw) } }.add_logs(outcome, options, None)
-    }
-
-    pub(super) fn handles(self) -> Vec<sys::cl_device_id> {
-        self.devices.iter().map(Device::raw).collect()
     }
 
     /// # Safety

@@ -5,7 +5,7 @@ use std::{fmt, mem::ManuallyDrop, sync::Arc};
 use super::ContextState;
 use crate::{
     base::Result,
-    driver::{Counted, Reference},
+    driver::{Counted, Raw, Reference},
 };
 
 /// One reference to an object of a context. Dropping it passes it to [`InFlight::release`].
@@ -22,6 +22,19 @@ impl<T: Counted> Owned<T> {
     pub(crate) unsafe fn adopt(raw: *mut T, context: &Arc<ContextState>) -> Self {
         // SAFETY: the caller's promise.
         Self::new(unsafe { Reference::adopt(raw) }, context)
+    }
+
+    /// Adopts what `create` makes, for an object that a remote device's server has to make too.
+    ///
+    /// # Safety
+    /// `create` gives a new object of `context`. It uses only what it owns, and objects of `context`.
+    pub(crate) unsafe fn create(
+        context: &Arc<ContextState>,
+        create: impl FnOnce() -> Result<*mut T> + Send + 'static,
+    ) -> Result<Self> {
+        let made = context.round_trip(|| create().map(|raw| Raw(raw.cast::<()>())))??;
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Self::adopt(made.0.cast(), context) })
     }
 
     /// # Safety

@@ -97,6 +97,10 @@ impl Drop for ContextOwner {
         if process::has_lost_threads() {
             return std::mem::forget(std::mem::take(&mut self.staging));
         }
+        if self.in_flight.all_work_ends() {
+            // What the context shares with another API may be destroyed right after this.
+            self.wait_for_gates();
+        }
         self.staging.release(&self.state);
         let state = Arc::clone(&self.state);
         self.in_flight.release(move || _ = state.in_flight.wait_and_release());

@@ -1,8 +1,11 @@
 //! What every object of a context shares.
 
-use std::sync::{
-    Arc, OnceLock, Weak,
-    atomic::{AtomicU64, Ordering},
+use std::{
+    mem::ManuallyDrop,
+    sync::{
+        Arc, OnceLock, Weak,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use super::{ContextOwner, ErrorHandler};
@@ -16,7 +19,7 @@ use crate::{
 pub(super) static CONTEXTS: Directory<ContextState> = Directory::new();
 
 pub(crate) struct ContextState {
-    reference: Reference<sys::_cl_context>,
+    reference: ManuallyDrop<Reference<sys::_cl_context>>,
     pub(crate) devices: Vec<Device>,
     pub(crate) support: Support,
     pub(crate) in_flight: InFlight,
@@ -42,7 +45,7 @@ impl ContextState {
             process::refuse_calls_from_ending_threads();
         }
         let state = Arc::new(Self {
-            reference,
+            reference: ManuallyDrop::new(reference),
             support: Support::common(&devices),
             in_flight: InFlight::new(&devices),
             devices,
@@ -91,6 +94,14 @@ impl ContextState {
         self.in_flight.connections.map_or(Ok(()), Connections::check)
     }
 
+    /// Makes a driver call that [may wait for a server](Connections::round_trip).
+    pub(crate) fn round_trip<T: Send + 'static>(
+        &self,
+        call: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        Connections::round_trip(self.in_flight.connections, call)
+    }
+
     /// Poisons the context, and returns the first error that did.
     #[cold]
     pub(crate) fn poison(&self, cause: Error) -> Error {
@@ -128,5 +139,14 @@ impl ContextState {
             device.raw(),
             members.join(", ")
         )
+    }
+}
+
+impl Drop for ContextState {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let reference = unsafe { ManuallyDrop::take(&mut self.reference) };
+        let release: Box<dyn FnOnce() + Send> = Box::new(|| drop(reference));
+        _ = self.round_trip(release);
     }
 }

@@ -8,13 +8,12 @@ use std::{
     ffi::c_void,
     ptr,
     sync::{Arc, Condvar, atomic::Ordering},
-    thread,
     time::{Duration, Instant},
 };
 
 use super::{EventState, Origin, polling};
 use crate::{
-    base::{Error, Mutex, Result, enums::ExecutionStatus, sys},
+    base::{Mutex, Result, enums::ExecutionStatus, sync::spawn, sys},
     driver::{self, process},
     runtime::threads,
 };
@@ -79,10 +78,7 @@ pub(crate) fn watch(event: &Arc<EventState>, goal: ExecutionStatus, action: Acti
 fn send_to_watcher(watch: Watch) -> Result<()> {
     let mut inbox = INBOX.lock();
     if !inbox.running {
-        thread::Builder::new()
-            .name("cl-watcher".into())
-            .spawn(|| Watcher::default().run())
-            .map_err(|error| Error::io("cannot start the thread that watches events", &error))?;
+        spawn("cl-watcher", Box::new(|| Watcher::default().run()))?;
         inbox.running = true;
     }
     inbox.watches.push(watch);

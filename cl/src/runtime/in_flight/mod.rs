@@ -103,6 +103,7 @@ impl InFlight {
         } else if !self.gates.any_open()
             && self.no_user_event_is_open()
             && !self.any_overdue.load(Relaxed)
+            && self.connections.is_none()
         {
             release();
         } else if let Some(release) = self.gates.defer(Box::new(release), true) {
@@ -120,7 +121,12 @@ impl InFlight {
     /// happen, another thread makes it.
     fn run_releases(&self, releases: Vec<Box<dyn FnOnce() + Send>>) {
         let is_safe_here = self.single_threaded || releases.is_empty() || self.all_work_ends();
-        let run = move || releases.into_iter().for_each(|release| release());
+        let connections = self.connections;
+        let run = move || {
+            releases
+                .into_iter()
+                .for_each(|release| _ = Connections::round_trip(connections, release));
+        };
         if is_safe_here { run() } else { threads::run(run) }
     }
 

@@ -7,12 +7,11 @@
 use std::{
     collections::VecDeque,
     sync::{Arc, Condvar, Weak},
-    thread,
 };
 
 use super::QueueState;
 use crate::{
-    base::{Error, Mutex, Result, rank},
+    base::{Mutex, Result, rank, sync::spawn},
     driver::process,
     runtime::{
         ContextState, EventState, Gate,
@@ -109,10 +108,7 @@ impl Copier {
         let mut state = self.state.lock();
         if !state.has_thread {
             let copier = Arc::clone(self);
-            let thread = thread::Builder::new().name("cl-transfers".into());
-            thread
-                .spawn(move || copier.run())
-                .map_err(|error| Error::io("cannot start the thread for transfers", &error))?;
+            spawn("cl-transfers", Box::new(move || copier.run()))?;
             state.has_thread = true;
         }
         state.waiting.push_back(HostCopy { after, from, to, gate });

@@ -16,7 +16,7 @@ use crate::{
         sys,
     },
     device::{Device, Quirk, Support},
-    driver::{self, Enqueue, Reference, process},
+    driver::{self, Enqueue, Raw, Reference, process},
     runtime::{ContextState, EventState, Owned, UserEventDependency, exit, trace},
 };
 
@@ -58,26 +58,28 @@ impl QueueState {
         flags: sys::cl_command_queue_properties,
         properties: &[sys::cl_queue_properties],
     ) -> Result<Owned<sys::_cl_command_queue>> {
-        context.check_connections()?;
-        let (raw, id, support) = (context.raw(), device.raw(), device.support());
+        let (context_handle, device) = (Raw(context.raw()), device.clone());
         let flag_pair = [sys::CL_QUEUE_PROPERTIES as _, flags];
         let list = [if flags == 0 { &[][..] } else { &flag_pair }, properties, &[0]].concat();
-        // SAFETY: the device is in the context and offers the call, and the list ends in zero. The
-        // new queue's one reference is ours.
+        let needs_list = !properties.is_empty();
+        // SAFETY: the device is in the context and offers the call, and the list ends in zero.
         unsafe {
-            let queue = if support.meets(&driver::CREATE_COMMAND_QUEUE_WITH_PROPERTIES) {
-                driver::create_command_queue_with_properties(raw, id, list.as_ptr())
-            } else if properties.is_empty() {
-                driver::create_command_queue(raw, id, flags)
-            } else {
-                driver::create_command_queue_with_properties_khr(
-                    support.functions(),
-                    raw,
-                    id,
-                    list.as_ptr(),
-                )
-            };
-            Ok(Owned::adopt(queue?, context))
+            Owned::create(context, move || {
+                let (raw, id, support) = (context_handle.get(), device.raw(), device.support());
+                if support.meets(&driver::CREATE_COMMAND_QUEUE_WITH_PROPERTIES) {
+                    driver::create_command_queue_with_properties(raw, id, list.as_ptr())
+                } else if needs_list {
+                    let functions = support.functions();
+                    driver::create_command_queue_with_properties_khr(
+                        functions,
+                        raw,
+                        id,
+                        list.as_ptr(),
+                    )
+                } else {
+                    driver::create_command_queue(raw, id, flags)
+                }
+            })
         }
     }
 

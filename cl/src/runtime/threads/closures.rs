@@ -15,7 +15,10 @@ use std::{
 };
 
 use super::{IDLE_TIMEOUT, contain};
-use crate::{base::Mutex, driver::process};
+use crate::{
+    base::{Mutex, sync::spawn},
+    driver::process,
+};
 
 /// How long the latest closure may hold up the next one.
 const DELAY: Duration = Duration::from_millis(2);
@@ -66,7 +69,7 @@ impl Pool {
     fn wake_or_start_worker(&mut self) {
         if self.idle_workers > 0 {
             QUEUE_NEEDS_WORKER.notify_one();
-        } else if thread::Builder::new().name("cl-closures".into()).spawn(work).is_ok() {
+        } else if spawn("cl-closures", Box::new(work)).is_ok() {
             // If none can start, the next closure to come or to start tries again.
             self.idle_workers += 1;
         }

@@ -11,7 +11,7 @@ use std::{
 
 use super::IDLE_TIMEOUT;
 use crate::{
-    base::{Mutex, Placed},
+    base::{Mutex, Placed, sync::spawn},
     driver::Raw,
 };
 
@@ -83,7 +83,7 @@ pub(crate) unsafe fn copy(mut from: HostBox, mut to: HostBox) {
     let mut workers = WORKERS.lock();
     workers.job = Some(Arc::clone(&job));
     JOBS_POSTED.fetch_add(1, Ordering::Release);
-    let start = || thread::Builder::new().name("cl-copy".into()).spawn(work).is_ok();
+    let start = || spawn("cl-copy", Box::new(work)).is_ok();
     while workers.count + 1 < bytes.div_ceil(piece).min(*THREADS) && start() {
         workers.count += 1;
     }
