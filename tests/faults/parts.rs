@@ -63,6 +63,12 @@ fn views_that_recur_keep_their_sub_buffers_and_others_do_not() {
             queue.download(&x)?;
             assert!(live(shim, "cl_mem") < 10);
         }
+
+        // Elsewhere they stay until the views seem to be out of use.
+        (0..2100).try_for_each(|round| queue.fill(&mut x, round))?;
+        assert!(live(shim, "cl_mem") < 10);
+        add_to_rows(&queue, &add, &mut x, 0..300)?;
+        assert!(queue.download(&x)?.chunks(ROW).all(|row| row[..2] == [2100, 2099]));
         Ok(())
     });
 }
@@ -222,6 +228,10 @@ fn nvidia_releases_no_sub_buffer_before_a_newer_one() {
         let mut recording = queue.record();
         add_to_rows(&queue, &add, &mut x, 0..100)?;
         assert!((1..50).contains(&ALIVE.lock().unwrap().len()));
+        (0..4).try_for_each(|_| add_to_rows(&queue, &add, &mut x, 0..100))?;
+        assert_eq!(ALIVE.lock().unwrap().len(), 100);
+        (0..2100).try_for_each(|round| queue.fill(&mut x, round))?;
+        assert!(ALIVE.lock().unwrap().is_empty());
         for row in [50, 51] {
             let view = x.slice_mut(ROW * row..ROW * (row + 2))?;
             // SAFETY: it is never replayed.

@@ -19,6 +19,9 @@ const FEWEST_KEPT: usize = 32;
 const MOST_KEPT: usize = 4096;
 /// This many cost a command on their buffer less than making them again would, on any driver.
 const HARMLESS: usize = 4;
+/// Each slows a command on the whole buffer a little on some drivers. After this many such commands
+/// in a row, it has cost about as much as making it again would.
+const USES_OF_WHOLE_TO_RELEASE: usize = 2048;
 const LONGEST_DELAY: Duration = Duration::from_millis(100);
 
 /// A view's offset in its allocation, and its size, in bytes.
@@ -30,6 +33,8 @@ pub(crate) struct SubBuffer {
     pub(super) place: Place,
     /// Where it starts in the root buffer.
     origin: usize,
+    /// The newest one's place when this was made.
+    previous: Option<Place>,
 }
 
 /// Those of one buffer. They are in its record, so no command on it is enqueued while they change.
@@ -40,6 +45,10 @@ pub(super) struct SubBuffers(Option<Box<Kept>>);
 struct Kept {
     /// In the order of their places.
     list: Vec<Arc<SubBuffer>>,
+    /// The place of the last one made. Where they are released newest first, it is of one in `list`.
+    newest: Option<Place>,
+    /// The commands on the whole buffer since the last one on a view.
+    uses_of_whole: usize,
     /// How many more than [`FEWEST_KEPT`] to keep.
     extra_room: usize,
     /// How many have been made.
@@ -55,26 +64,22 @@ struct Kept {
 impl SubBuffers {
     /// Whether commands on the whole buffer must call [`before_use_of_whole`](Self::before_use_of_whole).
     pub(super) fn slow_down_whole(&self) -> bool {
-        self.0.as_ref().is_some_and(|kept| kept.cover.is_some() && kept.list.len() > HARMLESS)
+        let harmless = |kept: &Kept| if kept.cover.is_some() { HARMLESS } else { FEWEST_KEPT };
+        self.0.as_ref().is_some_and(|kept| kept.list.len() > harmless(kept))
     }
 
-    /// Releases the sub-buffers, if the driver would spend time on each of them.
-    ///
-    /// A command on the whole keeps them all in use, so one that follows it at once could never
-    /// release any. So this waits for those in use, for as long as they would cost the driver.
+    /// Releases the sub-buffers, if the driver would spend too much time on them.
     pub(super) fn before_use_of_whole(&mut self, context: &ContextState) {
-        const COST_OF_A_PAIR: Duration = Duration::from_nanos(5);
         let is_wanted = self.slow_down_whole() && context.in_flight.releases_at_once();
         let Some(kept) = self.0.as_mut().filter(|_| is_wanted) else { return };
-        let start = Instant::now();
-        loop {
-            kept.list.retain(|part| !part.is_unused());
-            // The others belong to recordings, or to commands that are being enqueued.
-            let busy = kept.list.iter().filter(|part| Arc::strong_count(part) == 1).count() as u32;
-            if start.elapsed() >= LONGEST_DELAY.min(COST_OF_A_PAIR * busy * busy) {
-                return;
+        kept.uses_of_whole += 1;
+        if kept.cover.is_some() {
+            kept.release_as_commands_end();
+        } else if kept.uses_of_whole >= USES_OF_WHOLE_TO_RELEASE {
+            match context.has(Quirk::RELEASES_NEWEST_SUB_BUFFER_FIRST) {
+                true => kept.release_newest_first(context),
+                false => kept.list.clear(),
             }
-            thread::yield_now();
         }
     }
 
@@ -84,8 +89,8 @@ impl SubBuffers {
         if context.has(Quirk::RELEASES_NEWEST_SUB_BUFFER_FIRST) {
             kept.release_newest_first(context);
             let mut others = vec![];
-            while let Some(newest) = kept.newest() {
-                others.push(kept.list.remove(newest));
+            while let Some(newest) = kept.take_newest(|_| true) {
+                others.push(newest);
             }
             return (!others.is_empty()).then_some(DelayedRelease(others));
         }
@@ -108,11 +113,12 @@ impl SubBuffers {
         device: &Device,
     ) -> Result<Option<Arc<SubBuffer>>> {
         let (place, context) = ((span.offset, span.bytes), &span.allocation.context);
-        let list = self.0.as_ref().map_or(&[][..], |kept| &kept.list);
-        if let Ok(index) = list.binary_search_by_key(&place, |part| part.place) {
-            return Ok(device
-                .can_start_sub_buffer(list[index].origin)
-                .then(|| Arc::clone(&list[index])));
+        if let Some(kept) = &mut self.0 {
+            kept.uses_of_whole = 0;
+            if let Ok(index) = kept.find(place) {
+                let found = &kept.list[index];
+                return Ok(device.can_start_sub_buffer(found.origin).then(|| Arc::clone(found)));
+            }
         }
         let Some((root, origin)) = span.in_root(device)? else { return Ok(None) };
         let kept = self.0.get_or_insert_default();
@@ -120,18 +126,24 @@ impl SubBuffers {
             // SAFETY: `root` is a whole buffer of the context, and the reply is a size.
             kept.cover = Some(unsafe {
                 let bytes = driver::get_mem_object_info(root, sys::CL_MEM_SIZE)?;
-                SubBuffer::create(context, root, 0, (0, bytes))?
+                SubBuffer::create(context, root, 0, (0, bytes), None)?
             });
         }
         kept.make_room(place, context);
         // SAFETY: `root` is a whole buffer of the context, and has the span at `origin`.
-        let made = unsafe { SubBuffer::create(context, root, origin, place) }?;
-        kept.list.insert(kept.list.partition_point(|part| part.place < place), Arc::clone(&made));
+        let made = unsafe { SubBuffer::create(context, root, origin, place, kept.newest) }?;
+        let (Ok(index) | Err(index)) = kept.find(place);
+        kept.list.insert(index, Arc::clone(&made));
+        kept.newest = Some(place);
         Ok(Some(made))
     }
 }
 
 impl Kept {
+    fn find(&self, place: Place) -> Result<usize, usize> {
+        self.list.binary_search_by_key(&place, |part| part.place)
+    }
+
     /// Evicts for a new sub-buffer at `place`. The room grows only for views that come back, since
     /// on some drivers each one that is kept makes the next dearer.
     fn make_room(&mut self, place: Place, context: &ContextState) {
@@ -154,30 +166,50 @@ impl Kept {
                 return self.release_newest_first(context);
             }
             let index = index % self.list.len();
-            // That driver must free it now, and not later beside an enqueue on another thread.
-            let frees_now = || context.in_flight.releases_at_once() && self.list[index].is_unused();
-            if self.cover.is_none() || frees_now() {
-                let evicted = self.list.remove(index).place;
-                self.sample.get_or_insert((evicted, self.made));
+            let evicted = self.list[index].place;
+            if self.cover.is_none() {
+                self.list.remove(index);
+            } else if context.in_flight.releases_at_once() && self.list[index].is_unused() {
+                // That driver must free it now, and not later beside an enqueue on another thread.
+                self.list.remove(index).release_now();
+            } else {
+                continue;
             }
+            self.sample.get_or_insert((evicted, self.made));
+        }
+    }
+
+    /// A command on the whole keeps all sub-buffers in use, so one that follows it at once could never
+    /// release any. So this waits for those in use, for as long as they would cost the driver.
+    fn release_as_commands_end(&mut self) {
+        const COST_OF_A_PAIR: Duration = Duration::from_nanos(5);
+        let start = Instant::now();
+        loop {
+            self.list.extract_if(.., |part| part.is_unused()).for_each(SubBuffer::release_now);
+            // The others belong to recordings, or to commands that are being enqueued.
+            let busy = self.list.iter().filter(|part| Arc::strong_count(part) == 1).count() as u32;
+            if start.elapsed() >= LONGEST_DELAY.min(COST_OF_A_PAIR * busy * busy) {
+                return;
+            }
+            thread::yield_now();
         }
     }
 
     /// Stops at one that is held elsewhere, or whose release would be put off until after the next
     /// one has been made.
     fn release_newest_first(&mut self, context: &ContextState) {
-        while let Some(newest) = self.newest()
-            && Arc::strong_count(&self.list[newest]) == 1
-            && context.in_flight.releases_at_once()
-            && let Some(part) = Arc::into_inner(self.list.remove(newest))
+        while context.in_flight.releases_at_once()
+            && let Some(part) = self.take_newest(|part| Arc::strong_count(part) == 1)
         {
             self.sample.get_or_insert((part.place, self.made));
-            part.object.release_now();
+            part.release_now();
         }
     }
 
-    fn newest(&self) -> Option<usize> {
-        (0..self.list.len()).max_by_key(|&index| self.list[index].id)
+    fn take_newest(&mut self, can_go: fn(&Arc<SubBuffer>) -> bool) -> Option<Arc<SubBuffer>> {
+        let index = self.find(self.newest?).ok().filter(|&index| can_go(&self.list[index]))?;
+        self.newest = self.list[index].previous;
+        Some(self.list.remove(index))
     }
 }
 
@@ -208,6 +240,7 @@ impl SubBuffer {
         root: sys::cl_mem,
         origin: usize,
         place: Place,
+        previous: Option<Place>,
     ) -> Result<Arc<Self>> {
         let region = sys::cl_buffer_region { origin, size: place.1 };
         let kind = sys::CL_BUFFER_CREATE_TYPE_REGION;
@@ -217,7 +250,7 @@ impl SubBuffer {
             let create = || driver::create_sub_buffer(root, 0, kind, (&raw const region).cast());
             Owned::adopt(retry_after_freeing(create)?, context)
         };
-        Ok(Arc::new(Self { object, id: unique_id(), place, origin }))
+        Ok(Arc::new(Self { object, id: unique_id(), place, origin, previous }))
     }
 
     fn references(&self) -> Option<u32> {
@@ -225,9 +258,16 @@ impl SubBuffer {
         unsafe { driver::get_mem_object_info(self.object.raw(), sys::CL_MEM_REFERENCE_COUNT) }.ok()
     }
 
-    /// Whether dropping this would free it at once.
+    /// Whether releasing this would free it at once.
     fn is_unused(self: &Arc<Self>) -> bool {
         Arc::strong_count(self) == 1 && self.references() == Some(1)
+    }
+
+    /// Unlike a drop, this is not put off if another thread has just opened a user event.
+    fn release_now(self: Arc<Self>) {
+        if let Some(part) = Arc::into_inner(self) {
+            part.object.release_now();
+        }
     }
 }
 

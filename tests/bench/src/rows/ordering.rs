@@ -26,7 +26,10 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
         |name: &str, most| Row::new(format!("cliff/{name}")).target(Target::TimeOfPlain(most));
     runner.row(row("views", 1.3), || Ok(pair(on_views(queue)?, on_buffers(queue)?)));
     runner.row(row("whole-after-views", 1.5), || {
-        Ok(pair(on_whole(queue, ROWS)?, on_whole(queue, 0)?))
+        Ok(pair(on_whole(queue, ROWS, 1000)?, on_whole(queue, 0, 1000)?))
+    });
+    runner.row(row("whole-long-after-views", 1.5), || {
+        Ok(pair(on_whole(queue, ROWS, 20_000)?, on_whole(queue, 0, 20_000)?))
     });
     runner.row(row("stream-launch", 1.5), || {
         let style = Style { changing: false, with_event: false, idle: false };
@@ -87,15 +90,15 @@ fn on_buffers(queue: &Queue) -> Result<impl Work> {
     })
 }
 
-/// The host's time for 1,000 launches on a whole matrix, after one on each of its first `views` rows.
-fn on_whole(queue: &Queue, views: usize) -> Result<impl Work> {
+/// The host's time for `count` launches on a whole matrix, after one on each of its first `views` rows.
+fn on_whole(queue: &Queue, views: usize, count: u32) -> Result<impl Work> {
     let add = queue.context().build(SOURCE)?.kernel("add")?;
     let (mut x, mut launches) = (queue.zeros::<u32>(ROWS * ROW)?, 0);
     Ok(move |clock: &mut Clock| {
         add_to_rows(queue, &add, &mut x, views)?;
         queue.finish()?;
-        clock.time(|_| (0..1000).try_for_each(|_| add_to(queue, &add, &mut x)))?;
-        launches += u32::from(views > 0) + 1000 * clock.repeats;
+        clock.time(|_| (0..count).try_for_each(|_| add_to(queue, &add, &mut x)))?;
+        launches += u32::from(views > 0) + count * clock.repeats;
         ensure!(queue.download(&x)?[0] == launches, "a wrong count");
         Ok(())
     })
