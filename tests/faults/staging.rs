@@ -194,12 +194,19 @@ fn a_large_transfer_on_a_cpu_is_a_map_whose_failures_are_errors() {
         shim.fail("clEnqueueMapBuffer", sys::CL_MAP_FAILURE);
         assert_error(queue.download(&buffer), ErrorKind::Driver, &["clEnqueueMapBuffer"]);
         assert!(queue.download(&buffer)? == data);
-        assert_eq!(["clEnqueueWriteBuffer", "clEnqueueReadBuffer"].map(|f| shim.count(f)), [0, 0]);
+        assert_eq!(shim.count("clEnqueueReadBuffer"), 0);
+        // Intel's own blocking write is the faster one.
+        let maps_writes = Driver::current() != Driver::Intel;
+        assert_eq!(shim.count("clEnqueueWriteBuffer") == 0, maps_writes);
 
         for failing in ["clEnqueueMapBuffer", "clEnqueueUnmapMemObject"] {
             let (queue, mut buffer) = fresh()?;
             shim.fail_command(failing);
-            assert_error(queue.write(&mut buffer, &data), ErrorKind::CommandFailed, &[]);
+            let outcome = match maps_writes {
+                true => queue.write(&mut buffer, &data),
+                false => queue.download(&buffer).map(drop),
+            };
+            assert_error(outcome, ErrorKind::CommandFailed, &[]);
         }
         Ok(())
     });

@@ -19,8 +19,10 @@ use crate::{
 const LARGE: usize = 32 << 20;
 
 pub(super) fn is_faster(queue: &QueueState, transfer: &HostTransfer<'_>) -> bool {
+    let driver_is_faster =
+        transfer.device.writes && transfer.blocks() && queue.device.has(Quirk::WRITES_ON_ALL_CORES);
     let can_map = match transfer.place {
-        Place::Linear(address) => matches!(address, Address::Object(..)),
+        Place::Linear(address) => matches!(address, Address::Object(..)) && !driver_is_faster,
         Place::Rect(..) => true,
         Place::Image { is_1d_array, .. } => !is_1d_array,
     };
@@ -28,10 +30,10 @@ pub(super) fn is_faster(queue: &QueueState, transfer: &HostTransfer<'_>) -> bool
         && transfer.bytes() >= LARGE
         && queue.device.has(Quirk::MAPS_IN_PLACE)
         && queue.device.features().kind == DeviceType::CPU
-        && transfer.may_copy()
         && queue.context().in_flight.no_user_event_is_open()
         // The event would time only the unmap.
         && !queue.is_timed()
+        && transfer.may_copy(queue)
 }
 
 /// Maps, copies and unmaps as one step, so that no other command sees the memory mapped.
@@ -57,7 +59,7 @@ pub(super) fn transfer(submission: &mut Submission<'_>, transfer: &HostTransfer<
         copy_and_unmap().map(Some).map_err(|error| {
             // The memory stays mapped, and the caller takes its own back.
             let error = queue.context.poison(error);
-            transfer.copier.inspect(|copier| copier.wait());
+            transfer.wait_for_copies();
             error
         })
     })?;

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     base::{Result, sys},
     runtime::{
-        EventState, Label, Lease, LockedRecords, QueueOwner, StagedRead, Submission,
+        EventState, Label, Lease, LockedRecords, QueueOwner, StagedRead, Staging, Submission,
         threads::HostBox,
     },
 };
@@ -74,17 +74,21 @@ impl Ring {
     pub(super) fn lease(submission: &Submission<'_>, transfer: &HostTransfer<'_>) -> Option<Self> {
         let queue = submission.queue();
         if !is_faster(submission, transfer)
-            || !(transfer.may_copy() || left_to_owner(transfer).is_some())
+            || !(left_to_owner(transfer).is_some() || transfer.may_copy(queue))
         {
             return None;
         }
         let total = transfer.bytes();
         // Large blocks take milliseconds to pin, which only a large transfer earns back.
-        let most =
+        let mut most =
             if total >= 64 << 20 { 8 << 20 } else { (total / 4).clamp(SMALLEST_CHUNK, 1 << 20) };
-        // Other threads may hold all blocks of that size. Smaller ones still beat the driver's way.
-        let smaller = [1 << 20, SMALLEST_CHUNK].into_iter().filter(|&bytes| bytes < most);
-        [most].into_iter().chain(smaller).find_map(|most| Self::with_chunks(most, queue, transfer))
+        loop {
+            if let Some(ring) = Self::with_chunks(most, queue, transfer) {
+                return Some(ring);
+            }
+            // Other threads may hold all blocks of that size. Smaller ones still beat the driver's way.
+            most = Staging::next_smaller_block(most).filter(|&bytes| bytes >= SMALLEST_CHUNK)?;
+        }
     }
 
     /// For chunks of up to `most` bytes.
@@ -148,7 +152,7 @@ pub(super) fn transfer(
     let outcome = if whole.device.writes { chunks.write() } else { chunks.read() };
     if outcome.is_err() && chunks.has_queued_copies {
         // The caller takes its memory back.
-        whole.copier.inspect(|copier| copier.wait());
+        whole.wait_for_copies();
     }
     outcome
 }

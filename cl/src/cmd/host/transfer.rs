@@ -1,6 +1,6 @@
 //! One transfer between the host and a buffer, a rect, an image, SVM or USM, and the choice of its way.
 
-use std::{ffi::c_void, sync::Arc};
+use std::{cell::OnceCell, ffi::c_void, sync::Arc};
 
 use super::{
     in_place,
@@ -42,8 +42,8 @@ pub(crate) struct HostTransfer<'a> {
     pub(super) place: Place,
     pub(super) host: HostBox,
     pub(super) lifetime: Lifetime<'a>,
-    /// Makes the host's copies, if the call must not block.
-    pub(super) copier: Option<&'a Arc<Copier>>,
+    /// Makes the host's copies, if the call must not block. Most transfers need none.
+    pub(super) copier: &'a OnceCell<Option<Arc<Copier>>>,
 }
 
 impl HostMemory<'_> {
@@ -70,13 +70,7 @@ impl HostMemory<'_> {
     ) -> Result<()> {
         device.allocation().check_host_access(device.writes)?;
         let (queue, host) = (submission.queue(), HostBox { base: Raw(self.pointer), placed });
-        // The copier waits for no user event, since it takes copies in turn.
-        let can_copy_later = matches!(self.lifetime, Lifetime::UntilTaken(_))
-            && queue.context.in_flight.no_user_event_is_open()
-            && !queue.device.has(Quirk::WAITS_RETURN_EARLY)
-            && !queue.device.has(Quirk::NOT_THREAD_SAFE);
-        let copier = can_copy_later.then(|| queue.copier()).flatten();
-        let (lifetime, copier) = (self.lifetime, copier.as_ref());
+        let (lifetime, copier) = (self.lifetime, &OnceCell::new());
         let transfer = HostTransfer { device, place, host, lifetime, copier };
         submission.keep_event();
         if let Some(ring) = staged::Ring::lease(submission, &transfer) {
@@ -103,9 +97,23 @@ impl<'a> HostTransfer<'a> {
         matches!(self.lifetime, Lifetime::UntilReturn)
     }
 
-    /// Whether we may copy the host's bytes ourselves.
-    pub(super) fn may_copy(&self) -> bool {
-        self.blocks() || self.copier.is_some()
+    /// Whether we may copy the host's bytes ourselves. Ask this before any [`copy`](Self::copy).
+    pub(super) fn may_copy(&self, queue: &QueueState) -> bool {
+        // The copier waits for no user event, since it takes copies in turn.
+        let can_copy_later = matches!(self.lifetime, Lifetime::UntilTaken(_))
+            && queue.context().in_flight.no_user_event_is_open()
+            && !queue.device.has(Quirk::WAITS_RETURN_EARLY)
+            && !queue.device.has(Quirk::NOT_THREAD_SAFE);
+        self.blocks() || (can_copy_later && self.copier.get_or_init(|| queue.copier()).is_some())
+    }
+
+    fn copier(&self) -> Option<&Arc<Copier>> {
+        self.copier.get()?.as_ref()
+    }
+
+    /// Blocks until the copies that were queued have ended.
+    pub(super) fn wait_for_copies(&self) {
+        self.copier().inspect(|copier| copier.wait());
     }
 
     pub(super) fn label(&self) -> Label<'static> {
@@ -145,7 +153,8 @@ impl<'a> HostTransfer<'a> {
         other: HostBox,
     ) -> Result<Option<Arc<EventState>>> {
         let (from, to) = if self.device.writes { (self.host, other) } else { (other, self.host) };
-        if let Some(copier) = self.copier.filter(|_| after.is_some() || self.bytes() > QUICK_COPY) {
+        if let Some(copier) = self.copier().filter(|_| after.is_some() || self.bytes() > QUICK_COPY)
+        {
             // SAFETY: the caller's promise, and the host's memory lives as long.
             return unsafe { copier.copy_after(queue.context(), after, from, to) }.map(Some);
         }
@@ -194,7 +203,7 @@ impl<'a> HostTransfer<'a> {
         if call_blocks {
             submission.wait_until_ready(&mut [device])?;
         }
-        let is_read_on_idle_queue = !device.writes && queue.in_order && queue.log.is_idle();
+        let is_queue_idle = queue.in_order && queue.log.is_idle();
         let uses: &mut [_] = match self.lifetime {
             Lifetime::Pinned(span) => &mut [device, MemoryUse::new(span, !device.writes)],
             _ => &mut [device],
@@ -202,7 +211,7 @@ impl<'a> HostTransfer<'a> {
         let enqueued = submission.step_of_several_calls(uses, &mut |waits, wants_event| {
             let waits = &[waits, after.as_slice()].concat();
             // A CPU's driver copies for a blocking call on this thread, and wakes no other.
-            call_blocks |= may_block && is_read_on_idle_queue && waits.is_empty();
+            call_blocks |= may_block && is_queue_idle && waits.is_empty();
             let request =
                 CallRequest { kind: CallKind::Work, waits, wants_event, label: Some(label) };
             // SAFETY: `lifetime` says how the host's memory is kept alive, and we wait below.

@@ -123,8 +123,8 @@ impl Drop for Mapping {
         let Some((_, map)) = self.mapped.as_ref().filter(|_| !process::has_lost_threads()) else {
             return;
         };
-        let (queue, map) = (Arc::clone(&self.queue), Arc::clone(map));
-        if queue.device.has(Quirk::REFUSES_EARLY_UNMAPS) && map.is_reported_pending() {
+        if self.queue.device.has(Quirk::REFUSES_EARLY_UNMAPS) && map.is_reported_pending() {
+            let (queue, map) = (Arc::clone(&self.queue), Arc::clone(map));
             let in_flight = &queue.context.in_flight;
             if queue.may_wait_for_user_event() {
                 let later = self.take();

@@ -86,6 +86,11 @@ impl Staging {
         self.small_transfers.fetch_update(Relaxed, Relaxed, count).is_err()
     }
 
+    /// The size of the largest block that is smaller than `bytes`.
+    pub(crate) fn next_smaller_block(bytes: usize) -> Option<usize> {
+        Some(CLASSES[class_of(bytes)?.checked_sub(1)?].0)
+    }
+
     /// Whether [`lease`](Self::lease) would now give a block that is not busy.
     pub(crate) fn has_idle_block(&self, bytes: usize) -> bool {
         let Some(index) = class_of(bytes) else { return false };
