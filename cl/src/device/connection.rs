@@ -1,6 +1,7 @@
 //! Noticing that a device on another machine is lost, for [`Quirk::LOST_DEVICES_HANG`].
 
 use std::{
+    any::Any,
     mem::ManuallyDrop,
     sync::{Arc, Condvar, OnceLock},
     time::Duration,
@@ -15,6 +16,9 @@ use crate::{
 /// It is kept, since the driver reports a device as available again once any server answers at its
 /// address, though that knows nothing of the commands and objects from before.
 static LOSS: OnceLock<Error> = OnceLock::new();
+
+/// Has no type, so that the code that waits for it is compiled once.
+type Reply = Box<dyn Any + Send>;
 
 /// The connections to a platform's servers. They fail together: when one server ends, the others
 /// stop answering, though they still count as available.
@@ -57,16 +61,15 @@ impl Connections {
         connections: Option<Self>,
         call: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
-        match connections {
-            None => Ok(call()),
-            Some(connections) => connections.call_on_thread(Box::new(call)),
-        }
+        let Some(connections) = connections else { return Ok(call()) };
+        let reply = connections.call_on_thread(Box::new(|| Box::new(call())))?;
+        Ok(*reply.downcast().expect("the reply is that of `call`"))
     }
 
-    fn call_on_thread<T: Send + 'static>(self, call: Box<dyn FnOnce() -> T + Send>) -> Result<T> {
+    fn call_on_thread(self, call: Box<dyn FnOnce() -> Reply + Send>) -> Result<Reply> {
         let call = ManuallyDrop::new(call);
         self.check()?;
-        let ours = Arc::new((Mutex::<Option<T>>::new(None), Condvar::new()));
+        let ours = Arc::new((Mutex::<Option<Reply>>::new(None), Condvar::new()));
         let theirs = Arc::clone(&ours);
         let call_and_reply = move || {
             let value = ManuallyDrop::into_inner(call)();
