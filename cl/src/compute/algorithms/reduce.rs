@@ -54,12 +54,11 @@ pub(super) fn reduce(
     let runs = engine.shape.long_runs(tiling, len);
     // SAFETY: all is made of `item`.
     let totals = unsafe {
-        let mut totals =
-            Stored::allocate(engine, item, runs.count * built.tiling.totals_per_run())?;
+        let mut totals = Stored::allocate(engine, item, tiling.totals(runs))?;
         reduce_runs(engine, (&built, &lowered), len, (runs, 0..runs.count), &mut totals)?;
         totals
     };
-    let is_done = runs.count * tiling.totals_per_run() == 1;
+    let is_done = tiling.totals(runs) == 1;
     if is_done { Ok(totals) } else { reduce(engine, name, &totals.item(), operator) }
 }
 

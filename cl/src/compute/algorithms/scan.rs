@@ -55,8 +55,7 @@ unsafe fn scan_into(
 
     // SAFETY: the caller's promises, and all is made of `item`. A run reads only earlier runs' totals.
     unsafe {
-        let mut totals =
-            Stored::allocate(engine, item, runs.count * built.tiling.totals_per_run())?;
+        let mut totals = Stored::allocate(engine, item, tiling.totals(runs))?;
         for first in (0..runs.count).step_by(batch_len) {
             let batch = first..runs.count.min(first + batch_len);
             if runs.count > 1 {

@@ -52,7 +52,7 @@ pub(super) struct Recipe<'a> {
 pub(super) struct Built {
     name: &'static str,
     template: &'static Template,
-    pub(super) tiling: Tiling,
+    tiling: Tiling,
     defines: Vec<(&'static str, usize)>,
     code: Code,
     kernels: Vec<Kernel>,

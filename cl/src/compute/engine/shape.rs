@@ -186,9 +186,9 @@ impl Tiling {
         self.group * self.items
     }
 
-    /// How many totals a run is reduced to. On a CPU, each work-item leaves its own.
-    pub(crate) fn totals_per_run(self) -> usize {
-        if self.serial { self.group } else { 1 }
+    /// How many totals `runs` are reduced to. On a CPU, each work-item leaves its own.
+    pub(crate) fn totals(self, runs: Runs) -> usize {
+        runs.count * if self.serial { self.group } else { 1 }
     }
 
     /// Whether each group should add up the totals of the runs before it, rather than have another
