@@ -95,8 +95,7 @@ fn check_long_integers(device: &Device) -> Result<()> {
         return Ok(());
     }
     let message = format!(
-        "{} does not support 64-bit integers ({EXTENSION}), which `cl::compute` needs",
-        device.name()?
+        "{device} does not support 64-bit integers ({EXTENSION}), which `cl::compute` needs"
     );
     Err(Error::new(ErrorKind::Unsupported, message))
 }
@@ -164,7 +163,7 @@ impl Engine<'_> {
             return Ok(built);
         }
         self.needs_smaller_groups.set(true);
-        let (device, kernel) = (self.queue.device().name()?, recipe.kernel_name(""));
+        let (device, kernel) = (self.queue.device(), recipe.kernel_name(""));
         Err(Error::new(ErrorKind::WorkSize, format!("{device} cannot run the kernel {kernel}")))
     }
 
@@ -189,17 +188,15 @@ impl Engine<'_> {
         let device = self.queue.device();
         let uses_f64 = lowered.code.steps().any(|step| step.ty == f64::TYPE);
         if uses_f64 && device.double_fp_config()?.is_empty() {
-            let message =
-                format!("{} does not support `f64`, which needs cl_khr_fp64", device.name()?);
+            let message = format!("{device} does not support `f64`, which needs cl_khr_fp64");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         let room = self.cache.max_parameter_size.saturating_sub(OWN_ARGUMENTS);
         if lowered.arguments.size() > room {
             let message = format!(
-                "the expression's buffers and numbers take {} bytes as arguments, and {} has room \
-                 for {room}; `eval` a part of it first",
+                "the expression's buffers and numbers take {} bytes as arguments, and {device} has \
+                 room for {room}; `eval` a part of it first",
                 lowered.arguments.size(),
-                device.name()?,
             );
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
