@@ -56,12 +56,8 @@ impl<T, H: HostTarget<T>> Command for Read<'_, T, H> {
     type Output = H::Output;
 
     fn issue(self, submission: &mut Submission<'_>) -> Result<<H::Output as Output>::Value> {
-        let from = self.from.span;
-        self.to.lend(submission, &mut |submission, to| {
-            from.check_same_length("the host's slice", to.bytes, size_of::<T>())?;
-            let from = from.isolate(submission, false)?;
-            to.transfer(submission, MemoryUse::read(from.span()))
-        })
+        let (from, size) = (MemoryUse::read(self.from.span), size_of::<T>());
+        self.to.lend(submission, &mut |submission, to| to.transfer(submission, from, size))
     }
 }
 
@@ -69,12 +65,8 @@ impl<T, H: HostSource<T>> Command for Write<'_, T, H> {
     type Output = H::Output;
 
     fn issue(self, submission: &mut Submission<'_>) -> Result<<H::Output as Output>::Value> {
-        let to = self.to.span;
-        self.from.lend(submission, &mut |submission, from| {
-            to.check_same_length("the host's slice", from.bytes, size_of::<T>())?;
-            let to = to.isolate(submission, true)?;
-            from.transfer(submission, MemoryUse::write(to.span()))
-        })
+        let (to, size) = (MemoryUse::write(self.to.span), size_of::<T>());
+        self.from.lend(submission, &mut |submission, from| from.transfer(submission, to, size))
     }
 }
 

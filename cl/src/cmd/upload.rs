@@ -55,12 +55,10 @@ impl<T: Pod, H: HostSource<T>> Command for Upload<T, H> {
     fn issue(self, submission: &mut Submission<'_>) -> Result<<Self::Output as Output>::Value> {
         let (queue, mut made) = (Queue::of(submission.queue()), None);
         let value = self.0.lend(submission, &mut |submission, from| {
-            let bytes = Allocation::size_for::<T>(
-                queue.context().state(),
-                from.bytes / size_of::<T>().max(1),
-            )?;
+            let (context, size) = (queue.context().state(), size_of::<T>());
+            let bytes = Allocation::size_for::<T>(context, from.bytes / size.max(1))?;
             let object = made.insert(MemoryOptions::new(&queue).allocate_buffer(bytes, None)?);
-            from.transfer(submission, MemoryUse::write(object.allocation.whole()))
+            from.transfer(submission, MemoryUse::write(object.allocation.whole()), size)
         })?;
         Ok((Buffer::new(made.expect("`lend` runs the transfer")), value))
     }

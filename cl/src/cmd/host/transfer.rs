@@ -47,15 +47,19 @@ pub(crate) struct HostTransfer<'a> {
 }
 
 impl HostMemory<'_> {
-    /// Transfers all of this to or from `device`, which is as long.
+    /// Transfers all of this to or from `device`, which must be as long.
     pub(crate) fn transfer(
         &self,
         submission: &mut Submission<'_>,
         device: MemoryUse<'_>,
+        element_size: usize,
     ) -> Result<()> {
+        device.span.check_same_length("the host's slice", self.bytes, element_size)?;
         if self.bytes == 0 {
             return Ok(());
         }
+        let isolated = device.span.isolate(submission, device.writes)?;
+        let device = MemoryUse::new(isolated.span(), device.writes);
         let place = Place::Linear(device.span.address());
         self.transfer_box(submission, Placed::packed([self.bytes, 1, 1]), device, place)
     }
