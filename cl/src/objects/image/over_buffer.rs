@@ -8,7 +8,7 @@ use crate::{
     device::{Device, Quirk},
     driver::{Raw, Requirement},
     objects::MemObject,
-    runtime::{Address, Allocation, Backing, HostAccess, KernelAccess},
+    runtime::{Address, Allocation, Backing, HostAccess},
 };
 
 impl ImageRequest<'_> {
@@ -21,10 +21,7 @@ impl ImageRequest<'_> {
             Kind::IMAGE2D => Kind::IMAGE2D,
             kind => bail!(InvalidInput, "only a 1D or 2D image can be over a buffer, not a {kind}"),
         };
-        self.options.kernel_access = [KernelAccess::ReadOnly, KernelAccess::WriteOnly]
-            .into_iter()
-            .find(|access| buffer.flags & access.flags() != 0)
-            .unwrap_or(self.options.kernel_access);
+        self.options.inherit_kernel_access(buffer);
         let (description, bytes) = self.check()?;
         let (shape, pixel) = (self.shape, description.pixel_size()?);
         let rows = shape.extent[1];

@@ -2,9 +2,9 @@
 
 use super::{Arg, Kernel, arg::Value};
 use crate::{
-    base::{Error, Result, format_err, sys},
+    base::{Error, Result, format_err},
     objects::{MemObject, MemoryOptions, Queue},
-    runtime::{Address, KernelAccess, MemoryUse, Span},
+    runtime::{Address, MemoryUse, Span},
 };
 
 /// A buffer that a kernel gets in place of a view.
@@ -78,11 +78,7 @@ fn needs_temporary(span: Span<'_>, queue: &Queue) -> Result<bool> {
 /// With the same access for kernels, the launch checks it as it would the view.
 fn allocate_like(span: Span<'_>, queue: &Queue) -> Result<MemObject> {
     let mut options = MemoryOptions::new(queue);
-    if span.allocation.flags & sys::CL_MEM_READ_ONLY != 0 {
-        options.kernel_access = KernelAccess::ReadOnly;
-    } else if span.allocation.flags & sys::CL_MEM_WRITE_ONLY != 0 {
-        options.kernel_access = KernelAccess::WriteOnly;
-    }
+    options.inherit_kernel_access(span.allocation);
     options.allocate_buffer(span.bytes, None)
 }
 

@@ -53,6 +53,15 @@ impl<'q> MemoryOptions<'q> {
         self.flags | self.kernel_access.flags() | self.host_access.flags()
     }
 
+    /// Where kernels may only read `other`, or only write it, makes that so for this memory too.
+    pub(crate) fn inherit_kernel_access(&mut self, other: &Allocation) {
+        if other.flags & sys::CL_MEM_READ_ONLY != 0 {
+            self.kernel_access = KernelAccess::ReadOnly;
+        } else if other.flags & sys::CL_MEM_WRITE_ONLY != 0 {
+            self.kernel_access = KernelAccess::WriteOnly;
+        }
+    }
+
     pub(crate) fn add_properties(&mut self, properties: &[cl_mem_properties], needs: Requirement) {
         self.properties.extend(properties);
         self.needs.push(needs);
