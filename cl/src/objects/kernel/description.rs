@@ -18,8 +18,8 @@ impl Kernel {
     pub fn attributes(&self) -> Result<String> {
         let needs = Requirement::version("CL_KERNEL_ATTRIBUTES", Version::V1_2);
         self.context().support().require(&needs)?;
-        match self.program().saved_attributes(self.name()) {
-            Some(saved) => Ok(saved.into()),
+        match self.program().saved_kernel(self.name()) {
+            Some(saved) => Ok(saved.attributes.clone()),
             None => Ok(info::text(&self.info_bytes(sys::CL_KERNEL_ATTRIBUTES)?)),
         }
     }

@@ -73,8 +73,8 @@ impl Signature {
         let raw = kernel.raw();
         // SAFETY: the kernel is valid.
         let count = unsafe { parameter_count(raw) }?;
-        let described = match program.saved_signature(name) {
-            Some(saved) if saved.len() == count as usize => Some(saved),
+        let described = match program.saved_kernel(name).map(|saved| &saved.parameters) {
+            Some(saved) if saved.len() == count as usize => Some(saved.clone()),
             // SAFETY: the kernel is valid.
             _ => unsafe { ParameterInfo::read_all(raw) }?,
         };

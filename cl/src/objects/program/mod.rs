@@ -31,7 +31,7 @@ use crate::{
     base::{BuildLog, Result, bail, debug_as, sys, try_map},
     device::Device,
     driver::{eq_by_handle, info, take_over},
-    objects::{Context, Kernel, KernelCache, ParameterInfo},
+    objects::{Context, Kernel, KernelCache},
 };
 
 /// Code that is built and ready to give kernels. Clones refer to the same program.
@@ -195,16 +195,8 @@ impl Program {
         self.inner.object.raw()
     }
 
-    /// The parameters that the binary cache saved, since a driver may report none for a binary.
-    pub(crate) fn saved_signature(&self, kernel_name: &str) -> Option<Vec<ParameterInfo>> {
-        self.saved_kernel(kernel_name).map(|kernel| kernel.parameters.clone())
-    }
-
-    pub(crate) fn saved_attributes(&self, kernel_name: &str) -> Option<&str> {
-        self.saved_kernel(kernel_name).map(|kernel| kernel.attributes.as_str())
-    }
-
-    fn saved_kernel(&self, name: &str) -> Option<&SavedKernel> {
+    /// What the binary cache saved of a kernel, since a driver may report nothing for a binary.
+    pub(crate) fn saved_kernel(&self, name: &str) -> Option<&SavedKernel> {
         self.inner.provenance.kernels.as_ref()?.iter().find(|kernel| kernel.name == name)
     }
 

@@ -241,8 +241,8 @@ impl Program {
     }
 
     fn parameters_of(&self, probe: &str) -> Result<Vec<ParameterInfo>> {
-        if let Some(saved) = self.saved_signature(probe) {
-            return Ok(saved);
+        if let Some(saved) = self.saved_kernel(probe) {
+            return Ok(saved.parameters.clone());
         }
         let kernel = create_kernel(self, probe)?;
         // SAFETY: the kernel is valid.

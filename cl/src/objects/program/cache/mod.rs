@@ -16,10 +16,10 @@ use super::{Program, object::ProgramObject, target::Target};
 use crate::{base::settings, device::Quirk, objects::ParameterInfo};
 
 /// What the driver knows of a kernel from source, and not of one from a binary.
-pub(super) struct SavedKernel {
+pub(crate) struct SavedKernel {
     pub(super) name: String,
-    pub(super) attributes: String,
-    pub(super) parameters: Vec<ParameterInfo>,
+    pub(crate) attributes: String,
+    pub(crate) parameters: Vec<ParameterInfo>,
 }
 
 /// The place of one build in the cache.
