@@ -213,13 +213,13 @@ impl Build<'_> {
         self.require_linker()?;
         let only_linked = kinds_of_code(self.recipe) == 0 && !self.recipe.linked.is_empty();
         let own = if only_linked { None } else { Some(self.compile(signatures)?) };
-        let linked = self.recipe.linked.iter().map(|linkable| {
-            match (signatures, &linkable.0.without_signatures) {
-                (Signatures::Dropped, Some(object)) => &**object,
-                _ => &*linkable.0,
-            }
-        });
-        let inputs: Vec<_> = own.iter().chain(linked).collect();
+        let mut inputs = own.as_ref().map_or(vec![], |own| vec![own]);
+        for Linkable(object) in &self.recipe.linked {
+            inputs.push(match (signatures, &object.without_signatures) {
+                (Signatures::Dropped, Some(without)) => without,
+                _ => object,
+            });
+        }
         self.target.link(&inputs, &self.link_options(library)?)
     }
 

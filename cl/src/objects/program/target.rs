@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use super::object::{ProgramObject, append, failure};
 use crate::{
-    base::{BuildLog, Error, ErrorKind, Result, bail, ensure, sys},
+    base::{BuildLog, Error, ErrorKind, Result, ensure, sys},
     device::Device,
     driver::{self, Raw},
     objects::Context,
@@ -56,11 +56,12 @@ impl Target<'_> {
     /// Each binary is empty, or one that the driver gave for the device at its position.
     pub(super) unsafe fn binaries(self, binaries: &[&[u8]]) -> Result<ProgramObject> {
         assert_eq!(binaries.len(), self.devices.len());
-        if let Some(empty) = binaries.iter().position(|bytes| bytes.is_empty()) {
-            bail!(InvalidInput, "the binary for {} is empty", self.devices[empty]);
+        let (mut lengths, mut starts) = (vec![], vec![]);
+        for (device, bytes) in self.devices.iter().zip(binaries) {
+            ensure!(!bytes.is_empty(), InvalidInput, "the binary for {device} is empty");
+            lengths.push(bytes.len());
+            starts.push(bytes.as_ptr());
         }
-        let lengths: Vec<_> = binaries.iter().map(|bytes| bytes.len()).collect();
-        let mut starts: Vec<_> = binaries.iter().map(|bytes| bytes.as_ptr()).collect();
         let mut statuses = vec![sys::CL_SUCCESS; binaries.len()];
 
         // SAFETY: each list has an item for each device, and the caller vouches for the binaries.
