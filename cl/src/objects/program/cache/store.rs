@@ -5,7 +5,7 @@
 use std::{
     fs::{self, DirBuilder, File},
     hash::{BuildHasher, DefaultHasher, Hasher, RandomState},
-    io::{self, Read, Write},
+    io::{self, Write},
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -25,9 +25,8 @@ impl EntryFile {
 
     /// What was written, if it is whole.
     pub(super) fn read(&self) -> Option<Vec<u8>> {
-        let file = File::open(&self.0).ok()?;
-        let mut bytes = vec![];
-        (&file).take(LIMIT).read_to_end(&mut bytes).ok()?;
+        fs::metadata(&self.0).ok().filter(|file| file.is_file() && file.len() <= LIMIT)?;
+        let mut bytes = fs::read(&self.0).ok()?;
         let (body, sum) = bytes.split_last_chunk()?;
         if checksum(body) != u64::from_le_bytes(*sum) {
             return None;
