@@ -176,8 +176,11 @@ impl Sources {
             }
         }
         for (path, resume_at) in candidates {
-            if let Some(found) = self.find_on_disk(path, resume_at) {
-                return found;
+            if self.already_read(&path).is_some() || path.is_file() {
+                return match self.read(&path) {
+                    Ok(file) => Found::File(file, resume_at),
+                    Err(_) => Found::Unreadable(path),
+                };
             }
         }
         Found::Nothing
@@ -185,12 +188,7 @@ impl Sources {
 
     fn embedded(&self, path: &Path) -> Option<Rc<File>> {
         let wanted = components(path.to_str()?);
-        let mut files = self.files.iter();
-        files
-            .find(
-                |it| matches!(&it.location, Location::Embedded(path) if components(path) == wanted),
-            )
-            .cloned()
+        self.file(&|it| matches!(it, Location::Embedded(path) if components(path) == wanted))
     }
 
     fn find_header(&self, name: &HeaderName, includer: &File) -> Option<Rc<File>> {
@@ -206,24 +204,20 @@ impl Sources {
     }
 
     fn header(&self, is_wanted: &dyn Fn(&str) -> bool) -> Option<Rc<File>> {
-        let mut files = self.files.iter();
-        files.find(|it| matches!(&it.location, Location::Header(name) if is_wanted(name))).cloned()
+        self.file(&|it| matches!(it, Location::Header(name) if is_wanted(name)))
     }
 
-    fn find_on_disk(&mut self, path: PathBuf, resume_at: usize) -> Option<Found> {
-        (self.already_read(&path).is_some() || path.is_file()).then(|| match self.read(&path) {
-            Ok(file) => Found::File(file, resume_at),
-            Err(_) => Found::Unreadable(path),
-        })
+    fn already_read(&self, path: &Path) -> Option<Rc<File>> {
+        self.file(&|it| matches!(it, Location::Disk(read) if read.as_os_str() == path.as_os_str()))
     }
 
-    fn already_read(&self, path: &Path) -> Option<&Rc<File>> {
-        self.files.iter().find(|file| file.path().map(Path::as_os_str) == Some(path.as_os_str()))
+    fn file(&self, is_wanted: &dyn Fn(&Location) -> bool) -> Option<Rc<File>> {
+        self.files.iter().find(|file| is_wanted(&file.location)).cloned()
     }
 
     fn read(&mut self, path: &Path) -> io::Result<Rc<File>> {
         if let Some(file) = self.already_read(path) {
-            return Ok(Rc::clone(file));
+            return Ok(file);
         }
         let identity = path.canonicalize().ok();
         let same = self.identities.iter().position(|known| Some(known) == identity.as_ref());
