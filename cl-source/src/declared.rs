@@ -280,10 +280,9 @@ impl<'a> Scanner<'a> {
     fn finish(mut self) -> DeclaredTypes<'a> {
         self.end_words();
         let mut in_heads = vec![];
-        for (all, marks) in [
-            (&self.in_others, &KERNEL_KEYWORDS.map(Word::from)[..]),
-            (&self.in_typedefs, &POINTER_MARKS.map(Word::from)),
-        ] {
+        for (all, marks) in
+            [(&self.in_others, &KERNEL_KEYWORDS[..]), (&self.in_typedefs, &POINTER_MARKS)]
+        {
             let marks = Words::leading_to(marks, &self.macros);
             for declaration in all.split(|word| word == ";") {
                 if declaration.iter().any(|word| marks.contains(word)) {

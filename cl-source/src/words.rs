@@ -38,8 +38,9 @@ impl<'a> Words<'a> {
     }
 
     /// `words`, and the name of each macro that may lead to one of them.
-    pub(crate) fn leading_to(words: &[Word<'a>], macros: &[Definition<'a>]) -> Self {
-        let mut set = Self::of(words);
+    pub(crate) fn leading_to(words: &[&'a str], macros: &[Definition<'a>]) -> Self {
+        let mut set = Self::of(&[]);
+        words.iter().for_each(|&word| set.insert(&word.into()));
         set.grow(macros.iter().collect(), &|set, definition| {
             let leads = definition.words.iter().any(|word| set.contains(word));
             if leads {
