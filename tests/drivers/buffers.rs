@@ -335,7 +335,6 @@ fn transfers_of_every_size_arrive_whole() -> cl::Result<()> {
 
 #[test]
 fn many_threads_transfer_at_once() {
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
     let shared = queue();
     thread::scope(|scope| {
         for seed in 0..12 {

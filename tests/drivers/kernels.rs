@@ -243,7 +243,6 @@ fn local_memory_serves_a_group_and_is_bounded() -> cl::Result<()> {
 
 #[test]
 fn eight_threads_launch_one_kernel_with_their_own_arguments() {
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
     let shared = queue();
     let add = &kernel(&shared, "add");
     thread::scope(|scope| {

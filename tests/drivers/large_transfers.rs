@@ -134,3 +134,37 @@ fn a_transfer_in_chunks_is_one_command_to_its_profile() -> Result<()> {
     );
     Ok(())
 }
+
+/// Threads take turns for Oclgrind's sake, but a wait on another driver needs ours to go on.
+#[test]
+#[cfg(target_os = "linux")]
+fn oclgrind_in_the_same_process_holds_up_no_transfer() {
+    use std::{env, fs, path::PathBuf};
+
+    require!(Driver::current() == Driver::Oclgrind, "it is about Oclgrind");
+    let [own, prefixes] = ["OCL_ICD_VENDORS", "CL_PREFIXES"].map(env::var_os);
+    let intel = PathBuf::from(prefixes.unwrap_or_default()).join("intel");
+    require!(intel.exists() && own.is_some(), "it needs Intel's runtime, and a vendors folder");
+    let both = tempfile::tempdir().unwrap();
+    if !cl_tests::Child::is_this_process() {
+        let folders = [intel.join("etc/OpenCL/vendors"), own.unwrap().into()];
+        for file in folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap().flatten()) {
+            fs::copy(file.path(), both.path().join(file.file_name())).unwrap();
+        }
+    }
+    // Intel's runtime needs its own C++ library, even if Oclgrind is loaded first.
+    let child = cl_tests::Child::new().env("LD_PRELOAD", intel.join("lib/libstdc++.so.6"));
+    child.env("OCL_ICD_VENDORS", both.path()).run(|| {
+        let queue_on = |name: &str| {
+            let mut devices = Device::all()?.into_iter();
+            let device = devices.find(|it| it.platform().name().unwrap().contains(name)).unwrap();
+            Queue::new(&Context::new(&device)?, &device)
+        };
+        let (simulated, real) = (queue_on("Oclgrind")?, queue_on("Intel")?);
+        check_linear(&real, (33 << 20) + 1)?;
+        check_linear(&simulated, 5_001)?;
+        // Nor does a later context bring the turns back.
+        let _later = queue_on("Oclgrind")?;
+        check_linear(&real, (33 << 20) + 1)
+    });
+}

@@ -261,7 +261,7 @@ fn an_object_is_not_linked_twice() -> cl::Result<()> {
 
 #[test]
 fn a_replay_over_thousands_of_buffers_needs_no_deep_stack() -> cl::Result<()> {
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
+    require!(Driver::current() != Driver::Oclgrind, "it needs a deep stack itself");
     require!(Driver::current() != Driver::Remote, "it has no room for so many buffers");
     let queue = queue();
     let mut buffers = (0..4000).map(|_| queue.zeros::<u8>(1)).collect::<cl::Result<Vec<_>>>()?;

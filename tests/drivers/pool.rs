@@ -3,7 +3,7 @@
 use std::thread;
 
 use cl::{KernelAccess, prelude::*};
-use cl_tests::{Child, Driver, queue, require, rng};
+use cl_tests::{Child, queue, rng};
 
 #[test]
 fn a_dropped_buffer_is_reused_and_reads_as_zeros() -> cl::Result<()> {
@@ -79,7 +79,6 @@ fn memory_whose_handle_was_given_out_is_never_reused() -> cl::Result<()> {
 
 #[test]
 fn threads_never_get_each_others_memory() {
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
     let shared = queue();
     let work = |queue: Queue, id: u8| {
         (0..60).try_for_each(|round| {

@@ -282,7 +282,6 @@ fn a_replay_follows_the_one_before_even_without_memory_in_common() -> Result<()>
 
 #[test]
 fn queues_and_threads_share_one() -> Result<()> {
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
     each_way(|way| {
         let queue = &way.queue;
         let mut output = queue.zeros(1 << 14)?;

@@ -3,7 +3,7 @@
 use std::{sync::Arc, thread};
 
 use cl::{ArgList, ErrorKind, KernelAccess, KernelArgs, prelude::*, types::Int3};
-use cl_tests::{Driver, assert_error, queue, require};
+use cl_tests::{assert_error, queue};
 
 const SOURCE: &str = "
 kernel void add(global int *x, int more) { x[get_global_id(0)] += more; }
@@ -131,7 +131,6 @@ fn events_streams_and_replays_include_the_copies() -> cl::Result<()> {
 
 #[test]
 fn threads_that_write_through_one_view_lose_nothing() -> cl::Result<()> {
-    require!(Driver::current() != Driver::Oclgrind, "the simulator is not thread-safe");
     let queue = queue();
     let (add, x) = (kernel(&queue, "add")?, queue.zeros::<i32>(2)?);
     let work = || {

@@ -5,7 +5,7 @@
 use std::{sync::mpsc, time::Duration};
 
 use cl::{ErrorKind, Pinned, Result, prelude::*};
-use cl_tests::{Driver, assert_error, queue, require, shim};
+use cl_tests::{assert_error, queue, shim};
 
 type Way = fn(&Queue, &Buffer<u32>) -> Result<()>;
 
@@ -127,7 +127,6 @@ fn a_failure_is_seen_by_a_host_that_never_waits() {
 
 #[test]
 fn each_thread_sees_a_failure_that_another_is_finding() {
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
     shim::run(|shim| {
         for _ in 0..30 {
             let queue = queue();

@@ -73,8 +73,8 @@ fn every_size_arrives_whole_through_bounded_memory() {
 
 #[test]
 fn many_threads_share_the_staging_memory() {
+    require!(Driver::current() != Driver::Oclgrind, "threads take no turns while it poses");
     on_discrete(|shim, shared| {
-        require!(!shared.device().name()?.contains("Oclgrind"), "Oclgrind is not thread-safe");
         let ((), calls) = shim.record(|| {
             thread::scope(|scope| {
                 for seed in 0..16 {
@@ -214,7 +214,7 @@ fn a_large_transfer_on_a_cpu_is_a_map_whose_failures_are_errors() {
 
 #[test]
 fn every_kind_of_transfer_is_staged_through_every_interface() {
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
+    require!(Driver::current() != Driver::Oclgrind, "no thread of ours copies for Oclgrind");
     on_discrete(|shim, queue| {
         let (result, calls) = shim.record(|| {
             check_linear(&queue, 2_500_001)?;
@@ -301,7 +301,7 @@ fn an_upload_goes_by_another_queue_while_its_own_is_busy() {
 
 #[test]
 fn nothing_is_released_while_commands_wait_for_our_copies() {
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
+    require!(Driver::current() != Driver::Oclgrind, "no thread of ours copies for Oclgrind");
     on_discrete(|shim, queue| {
         let (buffer, other) = (queue.upload(&noise(2 << 20, 1))?, queue.zeros::<u8>(4)?);
         queue.finish()?;
@@ -320,7 +320,7 @@ fn nothing_is_released_while_commands_wait_for_our_copies() {
 
 #[test]
 fn a_scope_outlasts_our_copies_even_if_a_chunk_fails() {
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
+    require!(Driver::current() != Driver::Oclgrind, "no thread of ours copies for Oclgrind");
     on_discrete(|shim, _| {
         for chunk in 0..4 {
             let queue = queue();
@@ -363,7 +363,7 @@ fn a_transfer_behind_a_busy_queue_holds_up_no_error_and_no_unrelated_transfer() 
 #[test]
 fn memory_that_our_copies_keep_from_release_counts_as_in_flight() {
     require!(Driver::current() != Driver::Remote, "nothing is staged for another machine");
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
+    require!(Driver::current() != Driver::Oclgrind, "no thread of ours copies for Oclgrind");
     shim::run(|shim| {
         pose_as_discrete(shim, false);
         // An eighth of this may be in flight.

@@ -22,7 +22,7 @@ pub enum Driver {
     Intel,
     /// Mesa's rusticl.
     Rusticl,
-    /// The Oclgrind simulator: slow, and not thread-safe.
+    /// The Oclgrind simulator: slow, and not thread-safe in raw calls.
     Oclgrind,
     /// NVIDIA's GPU driver.
     Nvidia,

@@ -30,8 +30,10 @@ pub(crate) mod rank {
     pub(crate) const TRACE: u8 = 8;
     /// Guards making a value once. Making a platform's values needs its others, so these nest.
     pub(crate) const ONCE: u8 = 9;
+    /// Held by the next thread to call a driver that is not thread-safe.
+    pub(crate) const TURN: u8 = 10;
     /// Every other lock. Nothing is locked under it, so nothing is dropped there that may lock.
-    pub(crate) const LEAF: u8 = 10;
+    pub(crate) const LEAF: u8 = 11;
 
     pub(super) const NESTING: [u8; 2] = [RECORD, ONCE];
 }
@@ -80,7 +82,7 @@ impl<T> MutexGuard<'_, T> {
     }
 }
 
-/// Runs the user's code as if this thread held no lock. Its contract has to rule out a deadlock.
+/// Runs `code` as if this thread held no lock. Something else has to rule out a deadlock.
 pub(crate) fn outside_lock_order<R>(code: impl FnOnce() -> R) -> R {
     let held = HELD.replace(0);
     let result = code();

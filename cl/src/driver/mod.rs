@@ -26,5 +26,6 @@ pub(crate) mod process;
 mod requirement;
 pub(crate) mod signals;
 mod system;
+pub(crate) mod turns;
 
 pub(crate) use self::{enqueue::*, generated::*, handle::*, requirement::Requirement};

@@ -1,6 +1,7 @@
 //! Whether this process may call the driver. It may not once the driver's threads are gone: in the
 //! child of a fork, and at the very end of a process on Windows. Nor may most threads during an
-//! exit, which destroys the driver's statics.
+//! exit, which destroys the driver's statics. And where the driver is not thread-safe, threads take
+//! [`turns`].
 
 use std::{
     cell::Cell,
@@ -13,12 +14,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::system;
+use super::{system, turns};
 use crate::base::{Error, ErrorKind, Mutex, Result, bail};
 
 const RUNNING: u8 = 0;
 const EXITING: u8 = 1;
 const FORKED: u8 = 2;
+/// Running, with one thread at a time in the driver.
+const TAKING_TURNS: u8 = 3;
 
 /// A thread that got an error at once might panic, or start an exit of its own. One that never got
 /// any would hang an exit handler that joins it.
@@ -94,7 +97,7 @@ impl Drop for InDriver {
     }
 }
 
-/// Fails if this thread may not call the driver. That is enough for a call as short as a query.
+/// Fails if this thread may not call the driver.
 #[inline]
 pub(crate) fn check() -> Result<()> {
     if is_running() { Ok(()) } else { refuse() }
@@ -118,6 +121,12 @@ pub(crate) fn enter() -> Result<InDriver> {
     enter_with_care()
 }
 
+/// [`enter`], for a call so short that an exit need not wait for it.
+#[inline]
+pub(crate) fn enter_for_query() -> Result<Option<InDriver>> {
+    if is_running() { Ok(None) } else { enter_with_care().map(Some) }
+}
+
 #[cold]
 fn enter_with_care() -> Result<InDriver> {
     loop {
@@ -129,11 +138,31 @@ fn enter_with_care() -> Result<InDriver> {
                 "this driver does not support calls from the destructor of a thread-local"
             );
         }
-        let call = InDriver::new(calls);
+        // SAFETY: it is this thread's own count.
+        let is_nested = unsafe { calls.as_ref() }.is_some_and(|it| it.load(Ordering::Relaxed) > 0);
+        let call = match STATE.load(Ordering::Relaxed) {
+            TAKING_TURNS if !is_nested => turns::take(threads_ahead, || InDriver::new(calls)),
+            _ => InDriver::new(calls),
+        };
         if !is_exiting() || RUNS_THE_EXIT.get() {
             return Ok(call);
         }
     }
+}
+
+/// Call this for each new context. Threads take turns until there has been one of a thread-safe
+/// driver, whose waits may need calls from our other threads.
+pub(crate) fn start_using_driver(is_thread_safe: bool) {
+    static USES_THREAD_SAFE_DRIVER: Mutex<bool> = Mutex::new(false);
+    let mut is_free = USES_THREAD_SAFE_DRIVER.lock();
+    *is_free |= is_thread_safe;
+    let (old, new) = if *is_free { (TAKING_TURNS, RUNNING) } else { (RUNNING, TAKING_TURNS) };
+    _ = STATE.compare_exchange(old, new, Ordering::SeqCst, Ordering::SeqCst);
+}
+
+/// How many threads this one has to let finish their calls.
+fn threads_ahead() -> usize {
+    if STATE.load(Ordering::Relaxed) == TAKING_TURNS { other_threads_in_driver() } else { 0 }
 }
 
 #[cold]
@@ -144,7 +173,7 @@ fn refuse() -> Result<()> {
          child; fork before the first use, or start a new program"
     } else if has_lost_threads() {
         IS_EXITING
-    } else if RUNS_THE_EXIT.get() {
+    } else if !is_exiting() || RUNS_THE_EXIT.get() {
         return Ok(());
     } else {
         while EXIT_HANDLED.get().is_none_or(|handled| handled.elapsed() < EXIT_PAUSE) {
@@ -204,7 +233,8 @@ pub(crate) fn refuse_calls_from_ending_threads() {
 /// Holds up every other thread at its next driver call. False if that was done before.
 pub(crate) fn begin_exit() -> bool {
     take_part_in_exit();
-    STATE.compare_exchange(RUNNING, EXITING, Ordering::SeqCst, Ordering::SeqCst).is_ok()
+    let exit = |state| matches!(state, RUNNING | TAKING_TURNS).then_some(EXITING);
+    STATE.fetch_update(Ordering::SeqCst, Ordering::SeqCst, exit).is_ok()
 }
 
 /// Lets this thread go on calling the driver.
@@ -212,10 +242,13 @@ pub(crate) fn take_part_in_exit() {
     RUNS_THE_EXIT.set(true);
 }
 
-/// Whether any thread is inside a driver call. It is exact a moment after [`begin_exit`].
-pub(crate) fn is_in_use() -> bool {
-    let is_busy = |calls: &AtomicUsize| calls.load(Ordering::Acquire) > 0;
-    is_busy(&LATE_CALLS) || THREADS.lock().iter().filter_map(Weak::upgrade).any(|it| is_busy(&it))
+/// How many other threads are inside a driver call. It is exact a moment after [`begin_exit`].
+pub(crate) fn other_threads_in_driver() -> usize {
+    let is_busy = |calls: &Arc<AtomicUsize>| {
+        calls.load(Ordering::Acquire) > 0 && Arc::as_ptr(calls) != CALLS.get()
+    };
+    LATE_CALLS.load(Ordering::Acquire)
+        + THREADS.lock().iter().filter_map(Weak::upgrade).filter(is_busy).count()
 }
 
 /// Starts the time after which the threads that are held up get an error.

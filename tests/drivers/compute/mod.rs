@@ -53,7 +53,6 @@ fn shared_memory_serves_like_a_buffer() -> cl::Result<()> {
 
 #[test]
 fn expressions_and_scalars_can_be_shared_between_threads() -> cl::Result<()> {
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
     let queue = queue();
     let total = queue.on_device().sum(&queue.upload(&[1u32, 2])?)?;
     let base = total.expr();

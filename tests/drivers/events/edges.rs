@@ -5,7 +5,7 @@ use std::{cell::RefCell, process, sync::mpsc, thread, time::Duration};
 use cl::{Pending, Pinned, prelude::*};
 use cl_tests::{Child, Driver, queue, require, under_wine};
 
-use super::{SOURCE, add, add_kernel, hold, receive, thread_safe};
+use super::{SOURCE, add, add_kernel, hold, receive};
 
 /// Exits are races, so each is tried several times. `CL_TEST_EXITS` asks for more.
 fn assert_exits_cleanly(body: impl Fn(usize) -> cl::Result<()>) {
@@ -28,8 +28,8 @@ fn the_process_exits_with_a_first_launch_and_closures_in_flight() {
         for _ in 0..20 {
             let added = queue.enqueue(add(&kernel, &mut buffer, 1))?;
             if run % 2 == 1 {
-                let queue = thread_safe().then(|| queue.clone());
-                added.on_complete(move |_| drop(queue.map(|queue| queue.marker())))?;
+                let queue = queue.clone();
+                added.on_complete(move |_| drop(queue.marker()))?;
             }
         }
         let _pending = queue.enqueue(cmd::download(&buffer))?;

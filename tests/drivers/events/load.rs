@@ -13,10 +13,10 @@ use cl::{UserEvent, prelude::*};
 use cl_tests::{
     Child, Driver,
     process::{eventually, peak_mib, reuses_memory, threads},
-    queue, require,
+    queue,
 };
 
-use super::{add, add_kernel, both_kinds, event, hold, thread_safe};
+use super::{add, add_kernel, both_kinds, event, hold};
 
 /// The percentage of the full size that suits the driver: all of it on those that are `quick` at
 /// the work, and else `otherwise`.
@@ -112,7 +112,6 @@ fn a_hundred_thousand_pending_closures_on_one_event() {
 
 #[test]
 fn sixty_four_threads_share_a_queue_and_a_kernel() {
-    require!(thread_safe(), "Oclgrind is not thread-safe");
     load(launches(64_000) / 64, 200, |launches| {
         let queue = queue();
         let kernel = add_kernel(&queue)?;

@@ -16,7 +16,6 @@ mod waits;
 use std::{sync::mpsc::Receiver, time::Duration};
 
 use cl::{ErrorKind, UserEvent, prelude::*};
-use cl_tests::Driver;
 
 const SOURCE: &str = "kernel void add(global uint *x, uint n) { x[get_global_id(0)] += n; }";
 
@@ -55,10 +54,6 @@ pub fn both_kinds() -> Vec<Queue> {
         Err(error) if error.kind() == ErrorKind::Unsupported => vec![other],
         out_of_order => vec![cl_tests::queue(), out_of_order.unwrap()],
     }
-}
-
-fn thread_safe() -> bool {
-    Driver::current() != Driver::Oclgrind
 }
 
 #[track_caller]

@@ -3,13 +3,13 @@
 use cl::prelude::*;
 use cl_tests::{RandomCommands, queue, rng};
 
-use super::{MOMENT, hold, second_queue, thread_safe};
+use super::{MOMENT, hold, second_queue};
 
 #[test]
 fn random_commands_match_a_sequential_model() -> cl::Result<()> {
     let (commands, mut rng) = (RandomCommands::new()?, rng());
     for round in 0..12 {
-        let threads = if thread_safe() { 1 + round % 4 } else { 1 };
+        let threads = 1 + round % 4;
         assert_eq!(commands.run(&mut rng, threads, 150)?, 0, "wrong reads in round {round}");
     }
     Ok(())

@@ -57,7 +57,6 @@ fn an_empty_command_keeps_its_wait_list() -> cl::Result<()> {
 
 #[test]
 fn threads_can_wait_on_out_of_order_queues_together() {
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
     Child::new().run(|| {
         let plain = queue();
         let builder = Queue::builder(plain.context(), plain.device()).out_of_order(true);
@@ -98,7 +97,6 @@ fn a_barrier_from_another_thread_does_not_hold_up_the_commands_before_it() -> cl
     let queue = queue();
     let queue =
         supported!(Queue::builder(queue.context(), queue.device()).out_of_order(true).build());
-    require!(Driver::current() != Driver::Oclgrind, "Oclgrind is not thread-safe");
     let mut buffers = (0..100).map(|_| queue.zeros::<u8>(4)).collect::<cl::Result<Vec<_>>>()?;
     for _ in 0..50 {
         let (go, start) = (UserEvent::new(queue.context())?, Barrier::new(2));

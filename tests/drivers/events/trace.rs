@@ -74,7 +74,8 @@ fn work_in_flight_at_an_exit_is_in_the_trace_and_no_slices_of_a_track_overlap() 
     cl_tests::require!(cfg!(unix), "on Windows, `process::exit` runs no exit handler");
     let trace = traced(|| {
         let queue = both_kinds().pop().unwrap();
-        let (kernel, len) = (add_kernel(&queue)?, if super::thread_safe() { 1 << 16 } else { 64 });
+        let is_slow = cl_tests::Driver::current() == cl_tests::Driver::Oclgrind;
+        let (kernel, len) = (add_kernel(&queue)?, if is_slow { 64 } else { 1 << 16 });
         let mut buffers = [(); 4].map(|()| queue.zeros(len).unwrap());
         (0..100).try_for_each(|i| queue.submit(add(&kernel, &mut buffers[i % 4], 1)))?;
         process::exit(0)

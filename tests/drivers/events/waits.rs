@@ -121,15 +121,13 @@ fn a_long_wait_sleeps() -> cl::Result<()> {
 
     use cl_tests::{Driver, require};
 
-    use super::thread_safe;
-
     fn cpu_time() -> Duration {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: it writes one `timespec`.
         unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
         Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
     }
-    require!(thread_safe(), "{:?} is not thread-safe", Driver::current());
+    require!(Driver::current() != Driver::Oclgrind, "its own wait spins");
     let queue = queue();
     let mut buffer = queue.zeros::<u32>(2)?;
     queue.finish()?;
@@ -144,4 +142,37 @@ fn a_long_wait_sleeps() -> cl::Result<()> {
     let used = cpu_time() - before;
     assert!(used < Duration::from_millis(100), "a wait of a second used {used:?} of a core");
     other.join().unwrap()
+}
+
+#[test]
+fn other_threads_go_on_while_one_waits_behind_a_user_event() -> cl::Result<()> {
+    let queue = queue();
+    let (other, mut held) = (second_queue(&queue)?, queue.zeros::<u32>(2)?);
+    let mut free = other.zeros(1)?;
+    let go = hold(&queue)?;
+    queue.fill(&mut held, 3)?;
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| queue.download(&held));
+        std::thread::sleep(MOMENT);
+        for round in 0..20 {
+            other.fill(&mut free, round)?;
+            assert_eq!(other.download(&free)?, [round]);
+        }
+        go.complete()?;
+        assert_eq!(waiting.join().unwrap()?, [3, 3]);
+        Ok(())
+    })
+}
+
+#[test]
+fn threads_build_and_launch_in_contexts_of_their_own() {
+    let work = |amount| -> cl::Result<()> {
+        let queue = queue();
+        let (kernel, mut x) = (add_kernel(&queue)?, queue.zeros(64)?);
+        (0..20).try_for_each(|_| queue.submit(add(&kernel, &mut x, amount)))?;
+        assert_eq!(queue.download(&x)?, [20 * amount; 64]);
+        Ok(())
+    };
+    let threads = [1, 2, 3, 4].map(|amount| std::thread::spawn(move || work(amount)));
+    threads.into_iter().for_each(|thread| thread.join().unwrap().unwrap());
 }

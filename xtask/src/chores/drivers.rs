@@ -81,8 +81,8 @@ impl Driver {
         self.name == "oclgrind"
     }
 
-    /// Oclgrind is not thread-safe, and `pocld` may crash if a queue is made or freed just as a
-    /// command ends.
+    /// Oclgrind is not thread-safe in tests' raw calls, and `pocld` may crash if a queue is made or
+    /// freed just as a command ends.
     pub fn runs_one_test_at_a_time(&self) -> bool {
         self.is_oclgrind() || self.name == REMOTE
     }

@@ -31,7 +31,6 @@ pub(crate) unsafe fn get_gl_context_info_khr<T: Reply>(
             (0x2007, "CL_DEVICES_FOR_GL_CONTEXT_KHR"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         functions.clGetGLContextInfoKHR(properties, param_name, size, value, size_ret)

@@ -364,7 +364,6 @@ pub(crate) unsafe fn get_program_info<T: Reply>(
             (0x4217, "CL_PROGRAM_HOST_PIPE_NAMES_INTEL"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetProgramInfo(program, param_name, size, value, size_ret)

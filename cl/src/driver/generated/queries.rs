@@ -38,7 +38,6 @@ pub(crate) unsafe fn get_kernel_sub_group_info_khr<T: Reply>(
             (0x410A, "CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         functions
@@ -85,7 +84,6 @@ pub(crate) unsafe fn get_semaphore_info_khr<T: Reply>(
             (0x2054, "CL_SEMAPHORE_EXPORTABLE_KHR"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         functions.clGetSemaphoreInfoKHR(sema_object, param_name, size, value, size_ret)
@@ -117,7 +115,6 @@ pub(crate) unsafe fn get_gl_texture_info<T: Reply>(
             (0x2012, "CL_GL_NUM_SAMPLES"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         functions.clGetGLTextureInfo(memobj, param_name, size, value, size_ret)
@@ -153,7 +150,6 @@ pub(crate) unsafe fn get_mem_alloc_info_intel<T: Reply>(
             (0x419E, "CL_MEM_ALLOC_BUFFER_LOCATION_INTEL"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         functions.clGetMemAllocInfoINTEL(context, ptr, param_name, size, value, size_ret)
@@ -197,7 +193,6 @@ pub(crate) unsafe fn get_platform_info<T: Reply>(
             (0x2044, "CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetPlatformInfo(platform, param_name, size, value, size_ret)
@@ -442,7 +437,6 @@ pub(crate) unsafe fn get_device_info<T: Reply>(
             (0x4256, "CL_DEVICE_FEATURE_CAPABILITIES_INTEL"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetDeviceInfo(device, param_name, size, value, size_ret)
@@ -476,7 +470,6 @@ pub(crate) unsafe fn get_context_info<T: Reply>(
             (0x402D, "CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetContextInfo(context, param_name, size, value, size_ret)
@@ -513,7 +506,6 @@ pub(crate) unsafe fn get_command_queue_info<T: Reply>(
             (0x418D, "CL_QUEUE_INDEX_INTEL"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetCommandQueueInfo(command_queue, param_name, size, value, size_ret)
@@ -561,7 +553,6 @@ pub(crate) unsafe fn get_mem_object_info<T: Reply>(
             (0x5001, "CL_MEM_DEVICE_ADDRESS_EXT"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetMemObjectInfo(memobj, param_name, size, value, size_ret)
@@ -605,7 +596,6 @@ pub(crate) unsafe fn get_image_info<T: Reply>(
             (0x4099, "CL_IMAGE_VA_API_PLANE_INTEL"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetImageInfo(image, param_name, size, value, size_ret)
@@ -636,7 +626,6 @@ pub(crate) unsafe fn get_pipe_info<T: Reply>(
             (0x1122, "CL_PIPE_PROPERTIES"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetPipeInfo(pipe, param_name, size, value, size_ret)
@@ -673,7 +662,6 @@ pub(crate) unsafe fn get_sampler_info<T: Reply>(
             (0x1158, "CL_SAMPLER_PROPERTIES"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetSamplerInfo(sampler, param_name, size, value, size_ret)
@@ -707,7 +695,6 @@ pub(crate) unsafe fn get_program_build_info<T: Reply>(
             (0x1185, "CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetProgramBuildInfo(program, device, param_name, size, value, size_ret)
@@ -742,7 +729,6 @@ pub(crate) unsafe fn get_kernel_info<T: Reply>(
             (0x41E9, "CL_KERNEL_MAX_WARP_COUNT_ARM"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetKernelInfo(kernel, param_name, size, value, size_ret)
@@ -776,7 +762,6 @@ pub(crate) unsafe fn get_kernel_arg_info<T: Reply>(
             (0x119A, "CL_KERNEL_ARG_NAME"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetKernelArgInfo(kernel, arg_index, param_name, size, value, size_ret)
@@ -813,7 +798,6 @@ pub(crate) unsafe fn get_kernel_work_group_info<T: Reply>(
             (0x425A, "CL_KERNEL_ALLOCATIONS_INFO_INTEL"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetKernelWorkGroupInfo(kernel, device, param_name, size, value, size_ret)
@@ -850,7 +834,6 @@ pub(crate) unsafe fn get_kernel_sub_group_info<T: Reply>(
             (0x410A, "CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetKernelSubGroupInfo(
@@ -893,7 +876,6 @@ pub(crate) unsafe fn get_event_info<T: Reply>(
             (0x41ED, "CL_EVENT_COMMAND_TERMINATION_REASON_ARM"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetEventInfo(event, param_name, size, value, size_ret)
@@ -926,7 +908,6 @@ pub(crate) unsafe fn get_event_profiling_info<T: Reply>(
             (0x1284, "CL_PROFILING_COMMAND_COMPLETE"),
         ],
     };
-    process::check()?;
     // SAFETY: the caller's promise.
     let call = move |size, value, size_ret| unsafe {
         sys::clGetEventProfilingInfo(event, param_name, size, value, size_ret)

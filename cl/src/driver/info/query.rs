@@ -3,9 +3,12 @@
 use std::{ffi::c_void, fmt, mem, ptr};
 
 use super::Element;
-use crate::base::{
-    Error, Result, format_err,
-    sys::{self, cl_int},
+use crate::{
+    base::{
+        Error, Result, format_err,
+        sys::{self, cl_int},
+    },
+    driver::process,
 };
 
 /// No real reply comes near this, so a larger size is a driver's mistake.
@@ -43,13 +46,19 @@ impl<F: Call> Query<F> {
         let (mut raw, expected) = (zeroed::<T>(), size_of::<T::Raw>());
         // Some drivers leave the size unwritten.
         let (reply, mut size) = ((&raw mut raw).cast(), expected);
-        let status = (self.call)(expected, reply, &raw mut size);
+        let status = self.ask(expected, reply, &raw mut size)?;
         if status != sys::CL_SUCCESS || size != expected {
             // SAFETY: `reply` has `expected` bytes, and any bits are a valid `Raw`. Moving `self`
             // lets it stay in registers until here.
             unsafe { { self }.erased().recover(status, size, reply, expected, T::INTEGER) }?;
         }
         Ok(raw)
+    }
+
+    #[inline(always)]
+    fn ask(&self, room: usize, reply: *mut c_void, size: *mut usize) -> Result<cl_int> {
+        let _call = process::enter_for_query()?;
+        Ok((self.call)(room, reply, size))
     }
 
     #[inline]
@@ -109,7 +118,7 @@ impl AnyQuery<'_> {
     pub(super) fn size(&self) -> Result<usize> {
         // PoCL 7.1 leaves the size of an empty list unwritten.
         let mut size = 0;
-        self.check((self.call)(0, ptr::null_mut(), &raw mut size))?;
+        self.check(self.ask(0, ptr::null_mut(), &raw mut size)?)?;
         Ok(size)
     }
 
@@ -119,7 +128,7 @@ impl AnyQuery<'_> {
         let mut list = vec![zeroed::<T>(); self.count(size, each)?];
         if size > 0 {
             let mut written = size;
-            self.check((self.call)(size, list.as_mut_ptr().cast(), &raw mut written))?;
+            self.check(self.ask(size, list.as_mut_ptr().cast(), &raw mut written)?)?;
             list.truncate(written / each);
         }
         Ok(list)

@@ -41,6 +41,7 @@ impl ContextState {
         error_handler: Option<ErrorHandler>,
     ) -> Arc<Self> {
         exit::register_handler();
+        process::start_using_driver(!devices[0].has(Quirk::NOT_THREAD_SAFE));
         if devices[0].has(Quirk::NEEDS_THREAD_LOCALS) {
             process::refuse_calls_from_ending_threads();
         }

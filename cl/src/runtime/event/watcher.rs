@@ -55,7 +55,7 @@ pub(crate) fn watch(event: &Arc<EventState>, goal: ExecutionStatus, action: Acti
         return Ok(());
     }
     if event.queue().is_some_and(|queue| !queue.can_flush()) {
-        // This driver runs commands only inside a flush or a wait, and is not thread-safe.
+        // This driver runs commands only inside a flush or a wait, which would spin on our thread.
         event.context().in_flight.when_unblocked(Box::new(|| {
             let outcome = watch.event.wait();
             watch.fire(outcome);

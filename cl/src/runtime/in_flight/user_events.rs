@@ -19,7 +19,7 @@ use super::InFlight;
 use crate::{
     base::{ErrorCode, Mutex, Result, bail, format_err, sys},
     device::Quirk,
-    driver::{self, Reference, process},
+    driver::{self, Reference, process, turns::OpenUserEvent},
     runtime::{ContextOwner, ContextState, EventState, Origin, QueueState, watcher},
 };
 
@@ -162,7 +162,8 @@ pub(crate) struct UserEventState {
     pub(crate) event: Arc<EventState>,
     /// While this lives, so does the owner of what it puts off.
     context: Arc<ContextOwner>,
-    number: OnceLock<u64>,
+    /// Set once commands can wait on it.
+    number: OnceLock<(u64, OpenUserEvent)>,
     ended: bool,
 }
 
@@ -182,7 +183,8 @@ impl UserEventState {
     /// Call this before any command can wait on the event.
     #[inline]
     pub(crate) fn share(&self) {
-        self.number.get_or_init(|| self.context.in_flight.user_events.open());
+        self.number
+            .get_or_init(|| (self.context.in_flight.user_events.open(), OpenUserEvent::new()));
     }
 
     /// Completes the event, or fails it with a negative `status`.
@@ -225,7 +227,7 @@ impl Drop for UserEventState {
                 _ = self.end(Self::ABANDONED);
             }
         }
-        let Some(&number) = self.number.get().filter(|_| !process::has_lost_threads()) else {
+        let Some((number, _)) = self.number.take().filter(|_| !process::has_lost_threads()) else {
             return;
         };
         let (in_flight, mut releases) = (&self.context.in_flight, vec![]);

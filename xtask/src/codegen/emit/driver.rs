@@ -115,7 +115,6 @@ fn items(model: &Model, call: &Call) -> TokenStream {
             let ask = invoke(quote!(size, value, size_ret));
             let body = quote! {
                 const QUERIES: &Queries = &Queries { function: #command, names: &[#(#names),*] };
-                process::check()?;
                 #trusted
                 let call = move |size, value, size_ret| #ask;
                 #trusted
