@@ -6,6 +6,7 @@ use std::{
     io::{BufRead, BufReader},
     process::Stdio,
     ptr::{null, null_mut},
+    sync::OnceLock,
     thread,
     time::{Duration, Instant},
 };
@@ -343,6 +344,39 @@ fn a_build_fails_when_its_server_is_killed() {
             Servers::of_this_process().kill(0);
         });
         assert_error(context.build(&source), ErrorKind::CommandFailed, &["is lost"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_local_device_beside_a_remote_one_compiles_deeply_nested_code() {
+    require_remote!();
+    Child::new().env("POCL_KERNEL_CACHE", "0").run(|| {
+        // SAFETY: no other thread of this process reads the environment yet.
+        unsafe { std::env::set_var("POCL_DEVICES", "cpu remote") };
+        let devices = Device::all()?;
+        assert_eq!(devices.len(), 2);
+        let cases: String =
+            (0..1500).map(|i| format!("if (*x == {i}) x[1] = {i}; else\n")).collect();
+        let source = format!("kernel void deep(global int *x) {{ {cases} x[1] = 0; }}");
+        Context::builder(&devices).build()?.build(&source)?.kernel("deep").map(drop)
+    });
+}
+
+#[test]
+fn an_exit_handler_that_runs_after_ours_can_make_objects() {
+    static CONTEXT: OnceLock<Context> = OnceLock::new();
+    extern "C" fn make_queue() {
+        let context = CONTEXT.get().unwrap();
+        // A panic here aborts the process.
+        Queue::new(context, &context.devices()[0]).unwrap();
+    }
+    require_remote!();
+    Child::new().run(|| {
+        let device = Device::auto()?;
+        // SAFETY: it runs after the handler that the first context registers, and before the driver's.
+        assert_eq!(unsafe { libc::atexit(make_queue) }, 0);
+        CONTEXT.set(Context::new(&device)?).unwrap();
         Ok(())
     });
 }

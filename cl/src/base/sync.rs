@@ -10,9 +10,20 @@ use std::{
 
 use super::{Error, Mutex, Result, rank};
 
+/// Compilers recurse deeply, and expect a main thread's stack.
+pub(crate) const COMPILER_STACK: usize = 16 << 20;
+
 /// Starts a thread. Taking a box, this is compiled once for all threads.
 pub(crate) fn spawn(name: &str, run: Box<dyn FnOnce() + Send>) -> Result<JoinHandle<()>> {
-    let started = thread::Builder::new().name(name.into()).spawn(run);
+    spawn_with(thread::Builder::new(), name, run)
+}
+
+pub(crate) fn spawn_with(
+    builder: thread::Builder,
+    name: &str,
+    run: Box<dyn FnOnce() + Send>,
+) -> Result<JoinHandle<()>> {
+    let started = builder.name(name.into()).spawn(run);
     started.map_err(|error| Error::io(format_args!("cannot start the thread {name}"), &error))
 }
 

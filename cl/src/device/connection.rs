@@ -3,13 +3,18 @@
 use std::{
     any::Any,
     mem::ManuallyDrop,
+    panic::{self, AssertUnwindSafe},
     sync::{Arc, Condvar, OnceLock},
+    thread,
     time::Duration,
 };
 
 use super::{Device, Platform, Quirk};
 use crate::{
-    base::{Error, Mutex, Result, format_err, sync::spawn},
+    base::{
+        Error, Mutex, Result, format_err,
+        sync::{COMPILER_STACK, spawn_with},
+    },
     driver::process,
 };
 
@@ -69,14 +74,20 @@ impl Connections {
     fn call_on_thread(self, call: Box<dyn FnOnce() -> Reply + Send>) -> Result<Reply> {
         let call = ManuallyDrop::new(call);
         self.check()?;
-        let ours = Arc::new((Mutex::<Option<Reply>>::new(None), Condvar::new()));
+        let ours = Arc::new((Mutex::<Option<thread::Result<Reply>>>::new(None), Condvar::new()));
         let theirs = Arc::clone(&ours);
+        let is_in_exit_handler = process::takes_part_in_exit();
         let call_and_reply = move || {
-            let value = ManuallyDrop::into_inner(call)();
+            if is_in_exit_handler {
+                process::take_part_in_exit();
+            }
+            let value = panic::catch_unwind(AssertUnwindSafe(ManuallyDrop::into_inner(call)));
             *theirs.0.lock() = Some(value);
             theirs.1.notify_one();
         };
-        spawn("cl-remote", Box::new(call_and_reply))?;
+        // A context may also have a local device, whose compiler then runs on this thread.
+        let builder = thread::Builder::new().stack_size(COMPILER_STACK);
+        spawn_with(builder, "cl-remote", Box::new(call_and_reply))?;
         let (reply, has_replied) = &*ours;
         loop {
             let mut reply = reply.lock();
@@ -84,7 +95,7 @@ impl Connections {
                 reply = reply.wait_timeout(has_replied, Duration::from_millis(50));
             }
             if let Some(value) = reply.take() {
-                return Ok(value);
+                return Ok(value.unwrap_or_else(|panic| panic::resume_unwind(panic)));
             }
             drop(reply);
             self.check()?;

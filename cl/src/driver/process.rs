@@ -131,18 +131,20 @@ pub(crate) fn enter_for_query() -> Result<Option<InDriver>> {
 fn enter_with_care() -> Result<InDriver> {
     loop {
         check()?;
-        let calls = COUNTER.try_with(|counter| Arc::as_ptr(&counter.0)).unwrap_or(ptr::null());
-        if calls.is_null() && REFUSES_LATE_CALLS.load(Ordering::Relaxed) {
-            bail!(
+        let call = match COUNTER.try_with(|counter| Arc::clone(&counter.0)) {
+            Ok(counter) => {
+                let (calls, is_nested) =
+                    (Arc::as_ptr(&counter), counter.load(Ordering::Relaxed) > 0);
+                match is_taking_turns() && !is_nested {
+                    true => turns::take(counter, is_taking_turns, || InDriver::new(calls)),
+                    false => InDriver::new(calls),
+                }
+            }
+            Err(_) if REFUSES_LATE_CALLS.load(Ordering::Relaxed) => bail!(
                 Unsupported,
                 "this driver does not support calls from the destructor of a thread-local"
-            );
-        }
-        // SAFETY: it is this thread's own count.
-        let is_nested = unsafe { calls.as_ref() }.is_some_and(|it| it.load(Ordering::Relaxed) > 0);
-        let call = match STATE.load(Ordering::Relaxed) {
-            TAKING_TURNS if !is_nested => turns::take(threads_ahead, || InDriver::new(calls)),
-            _ => InDriver::new(calls),
+            ),
+            Err(_) => InDriver::new(ptr::null()),
         };
         if !is_exiting() || RUNS_THE_EXIT.get() {
             return Ok(call);
@@ -160,9 +162,14 @@ pub(crate) fn start_using_driver(is_thread_safe: bool) {
     _ = STATE.compare_exchange(old, new, Ordering::SeqCst, Ordering::SeqCst);
 }
 
-/// How many threads this one has to let finish their calls.
-fn threads_ahead() -> usize {
-    if STATE.load(Ordering::Relaxed) == TAKING_TURNS { other_threads_in_driver() } else { 0 }
+fn is_taking_turns() -> bool {
+    STATE.load(Ordering::Relaxed) == TAKING_TURNS
+}
+
+/// Spares this thread's calls their turn until it is dropped. It is for one that others wait for.
+pub(crate) fn skip_turns() -> Option<InDriver> {
+    let enter = |counter: &Counter| InDriver::new(Arc::as_ptr(&counter.0));
+    is_taking_turns().then(|| COUNTER.try_with(enter).ok())?
 }
 
 #[cold]
@@ -242,13 +249,14 @@ pub(crate) fn take_part_in_exit() {
     RUNS_THE_EXIT.set(true);
 }
 
-/// How many other threads are inside a driver call. It is exact a moment after [`begin_exit`].
-pub(crate) fn other_threads_in_driver() -> usize {
-    let is_busy = |calls: &Arc<AtomicUsize>| {
-        calls.load(Ordering::Acquire) > 0 && Arc::as_ptr(calls) != CALLS.get()
-    };
-    LATE_CALLS.load(Ordering::Acquire)
-        + THREADS.lock().iter().filter_map(Weak::upgrade).filter(is_busy).count()
+pub(crate) fn takes_part_in_exit() -> bool {
+    RUNS_THE_EXIT.get()
+}
+
+/// Whether any thread is inside a driver call. It is exact a moment after [`begin_exit`].
+pub(crate) fn is_in_use() -> bool {
+    let is_busy = |calls: &AtomicUsize| calls.load(Ordering::Acquire) > 0;
+    is_busy(&LATE_CALLS) || THREADS.lock().iter().filter_map(Weak::upgrade).any(|it| is_busy(&it))
 }
 
 /// Starts the time after which the threads that are held up get an error.

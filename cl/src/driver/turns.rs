@@ -4,7 +4,10 @@
 //! does not tell, so while a user event is open, a call that takes long is assumed to be waiting.
 
 use std::{
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, AtomicUsize, Ordering::*},
+    },
     thread,
     time::{Duration, Instant},
 };
@@ -14,31 +17,44 @@ use crate::base::{Mutex, outside_lock_order, rank};
 const LONG_CALL: Duration = Duration::from_secs(1);
 const POLL_INTERVAL: Duration = Duration::from_micros(20);
 
-/// Held by the thread that is next, so that one which calls often cannot keep the others out.
-static NEXT: Mutex<(), { rank::TURN }> = Mutex::new(());
+/// The next thread holds the lock, so that one which calls often cannot keep the others out.
+static TURNS: Mutex<Vec<Turn>, { rank::TURN }> = Mutex::new(Vec::new());
 static OPEN_USER_EVENTS: AtomicUsize = AtomicUsize::new(0);
-/// How many of the threads in the driver are assumed to be waiting for a user event.
-static WAITING: AtomicUsize = AtomicUsize::new(0);
+static ENDED_USER_EVENTS: AtomicU64 = AtomicU64::new(0);
 
-/// Runs `enter` once it is this thread's turn. That must add it to `threads_in_driver`.
-pub(super) fn take<T>(threads_in_driver: fn() -> usize, enter: impl FnOnce() -> T) -> T {
+/// A call that may not have returned.
+struct Turn {
+    /// How many calls its thread is in.
+    calls: Arc<AtomicUsize>,
+    /// It is assumed to be waiting for as long as this is the number of ended user events.
+    waits_at: Option<u64>,
+}
+
+/// Runs `enter`, which must raise `calls`, once it is this thread's turn or none `is_needed`.
+pub(super) fn take<T>(
+    calls: Arc<AtomicUsize>,
+    is_needed: fn() -> bool,
+    enter: impl FnOnce() -> T,
+) -> T {
     // A call takes only the locks of its callbacks, which no thread holds around another call.
     outside_lock_order(|| {
-        let (_next, start) = (NEXT.lock(), Instant::now());
+        let (mut turns, start) = (TURNS.lock(), Instant::now());
         loop {
-            let others = threads_in_driver();
-            if others <= WAITING.fetch_min(others, Relaxed) {
-                return enter();
-            }
+            let now = Some(ENDED_USER_EVENTS.load(Relaxed));
+            turns.retain(|turn| turn.calls.load(Acquire) > 0);
             if start.elapsed() >= LONG_CALL && OPEN_USER_EVENTS.load(Relaxed) > 0 {
-                WAITING.store(others, Relaxed);
+                turns.iter_mut().for_each(|turn| turn.waits_at = now);
+            }
+            if !is_needed() || turns.iter().all(|turn| turn.waits_at == now) {
+                turns.push(Turn { calls, waits_at: None });
+                return enter();
             }
             thread::sleep(POLL_INTERVAL);
         }
     })
 }
 
-/// Counts a user event that calls can wait for, until it is dropped.
+/// Counts a user event that calls can wait for, or an event that may rest on one, until it is dropped.
 pub(crate) struct OpenUserEvent(());
 
 impl OpenUserEvent {
@@ -51,6 +67,6 @@ impl OpenUserEvent {
 impl Drop for OpenUserEvent {
     fn drop(&mut self) {
         OPEN_USER_EVENTS.fetch_sub(1, Relaxed);
-        WAITING.store(0, Relaxed);
+        ENDED_USER_EVENTS.fetch_add(1, Relaxed);
     }
 }

@@ -106,7 +106,7 @@ fn stop_using_driver() -> bool {
 fn drain(queues: Vec<std::sync::Arc<QueueState>>) {
     process::take_part_in_exit();
     thread::sleep(POLL_INTERVAL);
-    while process::other_threads_in_driver() > 0 {
+    while process::is_in_use() {
         thread::sleep(POLL_INTERVAL);
     }
     for queue in queues.iter().filter(|queue| !queue.may_wait_for_user_event()) {

@@ -6,8 +6,9 @@ use cl::{
     ErrorCode, ErrorKind, UserEvent,
     enums::{CommandType, ExecutionStatus},
     prelude::*,
+    sys,
 };
-use cl_tests::{assert_error, queue};
+use cl_tests::{Child, Driver, assert_error, queue};
 
 use super::{MOMENT, add, add_kernel, both_kinds, event, hold, second_queue};
 
@@ -119,7 +120,7 @@ fn a_user_event_survives_a_code_that_is_no_failure() -> cl::Result<()> {
 fn a_long_wait_sleeps() -> cl::Result<()> {
     use std::thread;
 
-    use cl_tests::{Driver, require};
+    use cl_tests::require;
 
     fn cpu_time() -> Duration {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
@@ -175,4 +176,58 @@ fn threads_build_and_launch_in_contexts_of_their_own() {
     };
     let threads = [1, 2, 3, 4].map(|amount| std::thread::spawn(move || work(amount)));
     threads.into_iter().for_each(|thread| thread.join().unwrap().unwrap());
+}
+
+#[test]
+fn other_threads_go_on_while_one_waits_behind_another_librarys_user_event() {
+    Child::new().limit(Duration::from_secs(30)).run(|| {
+        let (queue, mut status) = (queue(), 0);
+        let buffer = queue.upload(&[4u32])?;
+        // SAFETY: the context is valid, and nothing is dropped until the event has ended.
+        let event = unsafe {
+            Event::from_raw(sys::clCreateUserEvent(queue.context().as_raw(), &raw mut status))?
+        };
+        queue.submit(cmd::barrier().after([&event]))?;
+        std::thread::scope(|scope| {
+            let waiting = scope.spawn(|| queue.download(&buffer));
+            std::thread::sleep(MOMENT);
+            assert_eq!(buffer.size()?, 4);
+            // SAFETY: it is an open user event.
+            assert_eq!(unsafe { sys::clSetUserEventStatus(event.as_raw(), sys::CL_COMPLETE) }, 0);
+            assert_eq!(waiting.join().unwrap()?, [4]);
+            Ok(())
+        })
+    });
+}
+
+/// The transfer would hold the buffer's lock, and wait for the thread that needs it.
+#[test]
+fn a_transfer_does_not_block_behind_a_user_event_that_opens_meanwhile() {
+    Child::new().limit(Duration::from_secs(30)).run(|| {
+        let queue = queue();
+        let mut buffer = queue.zeros::<u8>(64 << 10)?;
+        let (mut left, mut right) = buffer.split_at_mut(32 << 10)?;
+        let mut data = vec![1; 32 << 10];
+        // There, a call beside a thread that waits for a user event is a second late.
+        let last = if Driver::current() == Driver::Oclgrind { 2 } else { 250 };
+        std::thread::scope(|scope| {
+            let holding = scope.spawn(|| {
+                (0..=last).try_for_each(|round| {
+                    let go = hold(&queue)?;
+                    queue.fill(&mut right, round)?;
+                    go.complete()?;
+                    queue.finish()?;
+                    std::thread::sleep(Duration::from_micros(u64::from(round % 50)));
+                    cl::Result::Ok(())
+                })
+            });
+            while !holding.is_finished() {
+                queue.write(&mut left, &data)?;
+                queue.read(&left, &mut data)?;
+            }
+            holding.join().unwrap()
+        })?;
+        assert_eq!(queue.download(&buffer)?, [[1; 32 << 10], [last; 32 << 10]].concat());
+        Ok(())
+    });
 }

@@ -203,11 +203,11 @@ impl<'a> HostTransfer<'a> {
             && queue.context.in_flight.no_user_event_is_open();
         // Where the driver's waits spin, a transfer of ordinary memory ends milliseconds late unless
         // its call blocks. So sleep until it can start, and then block.
-        let mut call_blocks = may_block && queue.device.has(Quirk::WAIT_SPINS);
-        if call_blocks {
+        let waits_first = may_block && queue.device.has(Quirk::WAIT_SPINS);
+        if waits_first {
             submission.wait_until_ready(&mut [device])?;
         }
-        let is_queue_idle = queue.in_order && queue.log.is_idle();
+        let (is_queue_idle, mut call_blocks) = (queue.in_order && queue.log.is_idle(), false);
         let uses: &mut [_] = match self.lifetime {
             Lifetime::Pinned(span) => &mut [device, MemoryUse::new(span, !device.writes)],
             _ => &mut [device],
@@ -215,7 +215,9 @@ impl<'a> HostTransfer<'a> {
         let enqueued = submission.step_of_several_calls(uses, &mut |waits, wants_event| {
             let waits = &[waits, after.as_slice()].concat();
             // A CPU's driver copies for a blocking call on this thread, and wakes no other.
-            call_blocks |= may_block && is_queue_idle && waits.is_empty();
+            let should_block = waits_first || (may_block && is_queue_idle && waits.is_empty());
+            let no_user_event = should_block.then(|| queue.context.in_flight.block_user_events());
+            call_blocks = matches!(no_user_event, Some(Some(_)));
             let request =
                 CallRequest { kind: CallKind::Work, waits, wants_event, label: Some(label) };
             // SAFETY: `lifetime` says how the host's memory is kept alive, and we wait below.

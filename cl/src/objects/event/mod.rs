@@ -18,7 +18,7 @@ use super::queue::retain_state;
 use crate::{
     base::{Result, debug_as, sys},
     device::Support,
-    driver::{self, Reference, eq_by_handle, library, take_over},
+    driver::{self, Reference, eq_by_handle, library, take_over, turns::OpenUserEvent},
     objects::{Context, Queue},
     runtime::{EventState, Origin},
 };
@@ -95,7 +95,9 @@ impl Event {
                 false => Origin::Foreign(retain_state(queue)?),
             };
             context.state().in_flight.expect_waits_for_host();
-            Ok(Self(EventState::new(Reference::retain(raw)?, origin)))
+            let event = EventState::new(Reference::retain(raw)?, origin);
+            event.maybe_open.get_or_init(OpenUserEvent::new);
+            Ok(Self(event))
         }
     }
 

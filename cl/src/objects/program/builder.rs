@@ -10,13 +10,10 @@ use bytemuck::NoUninit;
 
 use super::{Linkable, Program, build, define, source::Piece};
 use crate::{
-    base::{Error, Result, Version},
+    base::{Error, Result, Version, sync::COMPILER_STACK},
     device::Device,
     objects::Context,
 };
-
-/// Compilers recurse deeply, and expect a main thread's stack.
-const COMPILER_STACK: usize = 16 << 20;
 
 impl Context {
     /// Builds OpenCL C source for the context's devices. For options, use [`Program::builder`].

@@ -66,7 +66,8 @@ impl<T: Counted> Owned<T> {
 
     /// Releases the object with no delay. The caller has seen that nothing would put that off.
     pub(crate) fn release_now(self) {
-        drop(self.into_parts());
+        let (reference, context) = self.into_parts();
+        _ = context.round_trip(|| drop(reference));
     }
 
     fn into_parts(self) -> (Reference<T>, Arc<ContextState>) {

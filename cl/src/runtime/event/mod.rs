@@ -18,7 +18,7 @@ pub(super) use proof::prove_commands;
 use crate::{
     base::{Mutex, Result, sys},
     device::Quirk,
-    driver::Reference,
+    driver::{Reference, turns::OpenUserEvent},
     runtime::{ContextState, Position, QueueState},
 };
 
@@ -36,6 +36,8 @@ pub(crate) struct EventState {
     first_part: OnceLock<Arc<EventState>>,
     /// The same for a replay. Only its profile starts there, since a trace shows each of its commands.
     pub(crate) first_command: OnceLock<Arc<EventState>>,
+    /// Set for another library's event, which may be or rest on a user event.
+    pub(crate) maybe_open: OnceLock<OpenUserEvent>,
 }
 
 pub(crate) enum Origin {
@@ -87,6 +89,7 @@ impl EventState {
             wakers: Mutex::default(),
             first_part: OnceLock::new(),
             first_command: OnceLock::new(),
+            maybe_open: OnceLock::new(),
         })
     }
 

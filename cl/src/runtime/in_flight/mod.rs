@@ -228,7 +228,7 @@ impl InFlight {
         self.no_user_event_is_open() && !self.has_overdue()
     }
 
-    /// Whether [`release`](Self::release) would now make its call at once, on this thread.
+    /// Whether [`release`](Self::release) would now make its call before it returns.
     pub(crate) fn releases_at_once(&self) -> bool {
         !self.gates.any_open() && self.all_work_ends()
     }

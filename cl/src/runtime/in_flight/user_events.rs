@@ -32,8 +32,9 @@ pub(super) struct UserEvents {
     oldest_open: AtomicU64,
     lists: Mutex<Lists>,
     /// Enqueues share this, and failing a user event takes it alone: some drivers hang or run a
-    /// command that is enqueued behind a failed event. It ranks between a record and the pool.
-    failure_lock: RwLock<()>,
+    /// command that is enqueued behind a failed event. Calls that block share it too, and opening a
+    /// user event takes it alone. It ranks between a record and the pool.
+    change_lock: RwLock<()>,
 }
 
 #[derive(Default)]
@@ -128,10 +129,16 @@ impl InFlight {
     /// Keeps user events from failing until the guard is dropped. It is free while none is open.
     #[inline]
     pub(crate) fn block_failures(&self) -> Option<RwLockReadGuard<'_, ()>> {
-        let failure_lock = &self.user_events.failure_lock;
+        let change_lock = &self.user_events.change_lock;
         self.user_events
             .any_open()
-            .then(|| failure_lock.read().unwrap_or_else(PoisonError::into_inner))
+            .then(|| change_lock.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// If no user event is open, keeps it so until the guard is dropped. A call that blocks under a
+    /// lock needs this, since the thread that would end a user event may need that lock first.
+    pub(crate) fn block_user_events(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        self.user_events.change_lock.try_read().ok().filter(|_| self.no_user_event_is_open())
     }
 }
 
@@ -183,17 +190,20 @@ impl UserEventState {
     /// Call this before any command can wait on the event.
     #[inline]
     pub(crate) fn share(&self) {
-        self.number
-            .get_or_init(|| (self.context.in_flight.user_events.open(), OpenUserEvent::new()));
+        let user_events = &self.context.in_flight.user_events;
+        self.number.get_or_init(|| {
+            let _no_blocking_call = user_events.change_lock.write();
+            (user_events.open(), OpenUserEvent::new())
+        });
     }
 
     /// Completes the event, or fails it with a negative `status`.
     #[inline]
     pub(crate) fn end(&mut self, mut status: sys::cl_int) -> Result<()> {
         process::check()?;
-        let failure_lock = &self.context.in_flight.user_events.failure_lock;
+        let change_lock = &self.context.in_flight.user_events.change_lock;
         let no_enqueues =
-            (status < 0).then(|| failure_lock.write().unwrap_or_else(PoisonError::into_inner));
+            (status < 0).then(|| change_lock.write().unwrap_or_else(PoisonError::into_inner));
         if let Origin::Host { has_waiters, must_not_fail, .. } = &self.event.origin
             && status < 0
             && has_waiters.load(Ordering::Acquire)
@@ -210,6 +220,7 @@ impl UserEventState {
                 status = sys::CL_COMPLETE;
             }
         }
+        let _call = process::skip_turns();
         // SAFETY: the event is a valid user event, and still open.
         unsafe { driver::set_user_event_status(self.event.raw(), status) }?;
         drop(no_enqueues);
