@@ -42,6 +42,8 @@ impl Quirk {
     pub(crate) const MAPS_IN_PLACE: Self = Self(&[LOCAL_POCL, INTEL_CPU]);
     /// A blocking write to a buffer is copied by all cores.
     pub(crate) const WRITES_ON_ALL_CORES: Self = Self(&[INTEL_CPU]);
+    /// A wait for an unmap's event takes several times as long as `clFinish`.
+    pub(crate) const WAITS_FOR_UNMAPS_SLOWLY: Self = Self(&[INTEL_CPU]);
     /// A copy whose size is no multiple of four takes a hundred times as long.
     pub(crate) const COPIES_ODD_SIZES_SLOWLY: Self = Self(&[INTEL_CPU]);
     /// A command on a buffer becomes one on each of its sub-buffers. That takes time for each pair of

@@ -207,15 +207,18 @@ impl<'a> HostTransfer<'a> {
         if waits_first {
             submission.wait_until_ready(&mut [device])?;
         }
-        let (is_queue_idle, mut call_blocks) = (queue.in_order && queue.log.is_idle(), false);
+        // A CPU's driver copies for a blocking call on this thread, and wakes no other. That is
+        // quicker, except that a write of rows takes twice as long on Intel's.
+        let writes_rows = device.writes && !matches!(self.place, Place::Linear(_));
+        let blocks_if_ready = may_block && !writes_rows && queue.in_order && queue.log.is_idle();
+        let mut call_blocks = false;
         let uses: &mut [_] = match self.lifetime {
             Lifetime::Pinned(span) => &mut [device, MemoryUse::new(span, !device.writes)],
             _ => &mut [device],
         };
         let enqueued = submission.step_of_several_calls(uses, &mut |waits, wants_event| {
             let waits = &[waits, after.as_slice()].concat();
-            // A CPU's driver copies for a blocking call on this thread, and wakes no other.
-            let should_block = waits_first || (may_block && is_queue_idle && waits.is_empty());
+            let should_block = waits_first || (blocks_if_ready && waits.is_empty());
             let no_user_event = should_block.then(|| queue.context.in_flight.block_user_events());
             call_blocks = matches!(no_user_event, Some(Some(_)));
             let request =

@@ -133,6 +133,12 @@ impl EventState {
         !self.is_proven() && self.reported_status().is_ok_and(|status| status > sys::CL_COMPLETE)
     }
 
+    pub(crate) fn is_unmap(&self) -> bool {
+        // SAFETY: the event is valid, and the reply is a number.
+        let command = unsafe { driver::get_event_info(self.raw(), sys::CL_EVENT_COMMAND_TYPE) };
+        matches!(command, Ok(sys::CL_COMMAND_UNMAP_MEM_OBJECT | sys::CL_COMMAND_SVM_UNMAP))
+    }
+
     /// Notes that the call that made this event was a blocking one.
     pub(crate) fn note_blocking_call(&self) {
         self.progress.fetch_max(RETURNED, Ordering::AcqRel);

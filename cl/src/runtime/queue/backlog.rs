@@ -14,6 +14,8 @@ use std::{
 use super::{QueueOwner, QueueState};
 use crate::{
     base::{Mutex, Result, rank},
+    device::Quirk,
+    driver,
     runtime::Work,
 };
 
@@ -91,6 +93,14 @@ impl QueueOwner {
             let latest = self.backlog.batches.lock().back().cloned();
             latest.map_or(Ok(()), |(_, batch)| batch.wait())?;
         }
-        self.end()?.map_or(Ok(()), |end| end.wait())
+        let Some(end) = self.end()? else { return Ok(()) };
+        if self.device.has(Quirk::WAITS_FOR_UNMAPS_SLOWLY)
+            && !self.waits_are_unsafe()
+            && end.is_unmap()
+        {
+            // SAFETY: the queue is valid. The wait below tells how its commands ended.
+            _ = unsafe { driver::finish(self.raw()) };
+        }
+        end.wait()
     }
 }
