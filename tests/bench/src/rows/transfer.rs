@@ -30,7 +30,15 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
             |kind| row(kind).target_if(is_featured && sides.is_nvidia, Target::TimesPeer(2.0));
         let bytes = LazyCell::new(|| data::bytes(size));
         let target = RefCell::new(vec![0; size]);
-        runner.row(with_slice("write"), || Ok(contenders!(sides, writes(&bytes))));
+        runner.row(with_slice("write"), || {
+            let mut all = contenders!(sides, writes(&bytes));
+            // Up to this size, the write of `cl` does not block.
+            if size <= 16 * KIB {
+                let work = writes_by(&sides.c, Direct::write_with_proof, &bytes)?;
+                all.push(Contender::new("C with proof", work));
+            }
+            Ok(all)
+        });
         runner.row(with_slice("read"), || {
             let mut all = contenders!(sides, reads(&bytes, &target));
             if size < MIB {
@@ -50,14 +58,19 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
 
 /// A write counts until the data is on the device.
 pub fn writes<S: Side>(side: &S, bytes: &[u8]) -> Result<impl Work> {
+    writes_by(side, |side, to, from| side.write(to, 0, from).and_then(|()| side.finish()), bytes)
+}
+
+fn writes_by<S: Side>(
+    side: &S,
+    write: impl Fn(&S, &mut S::Buffer<u8>, &[u8]) -> Result<()>,
+    bytes: &[u8],
+) -> Result<impl Work> {
     let mut buffer = side.zeros::<u8>(bytes.len())?;
     Ok(move |clock: &mut Clock| {
         side.fill(&mut buffer, 0u8, bytes.len())?;
         side.finish()?;
-        clock.time(|_| {
-            side.write(&mut buffer, 0, bytes)?;
-            side.finish()
-        })?;
+        clock.time(|_| write(side, &mut buffer, bytes))?;
         side.check(clock, &buffer, bytes.len(), |index| bytes[index])
     })
 }

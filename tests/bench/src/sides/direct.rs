@@ -388,6 +388,22 @@ impl Direct {
         Ok(units)
     }
 
+    /// Starts a write that does not block, and waits on its event.
+    pub fn write_with_proof(&self, to: &mut Owned<cl_mem>, from: &[u8]) -> Result<()> {
+        let (size, from) = (from.len(), from.as_ptr().cast());
+        let (queue, mut event) = (self.queue.0, Owned(null_mut(), self.core.clReleaseEvent));
+        let out = &raw mut event.0;
+        // SAFETY: the write has ended when the wait returns, and its event is ours.
+        unsafe {
+            call!(
+                self.core,
+                clEnqueueWriteBuffer(queue, to.0, CL_FALSE, 0, size, from, 0, null(), out)
+            );
+            call!(self.core, clWaitForEvents(1, &event.0));
+        }
+        Ok(())
+    }
+
     /// Also waits on the read's event, since a blocking read reports success for one that failed.
     pub fn read_with_proof(&self, from: &Owned<cl_mem>, to: &mut [u8]) -> Result<()> {
         let (size, to) = (to.len(), to.as_mut_ptr().cast());
