@@ -103,7 +103,7 @@ impl Quirk {
 /// Devices on another machine.
 impl Quirk {
     /// Whatever its type, it shares no memory with the host, and pinned memory gains nothing.
-    pub(super) const IS_REMOTE: Self = Self(&[REMOTE_POCL]);
+    pub(crate) const IS_REMOTE: Self = Self(&[REMOTE_POCL]);
     /// When a connection breaks, commands that were sent neither end nor fail, and calls that make
     /// or release an object hang.
     pub(super) const LOST_DEVICES_HANG: Self = Self(&[REMOTE_POCL]);

@@ -29,7 +29,7 @@ pub(crate) struct EventState {
     /// One of the constants in `wait`.
     progress: AtomicU8,
     flushed: AtomicBool,
-    /// A bit for each status that the driver was asked to call back for.
+    /// A bit for each callback that the driver was asked for.
     callbacks: AtomicU8,
     pub(crate) wakers: Mutex<Wakers>,
     /// For a timed command of several calls, the first one's event. It has the time of the start.

@@ -99,6 +99,7 @@ impl EventState {
 
     fn poll(&self, deadline: Option<Instant>, is_done: &dyn Fn() -> Result<bool>) -> Result<bool> {
         let (start, may_spin) = (Instant::now(), self.driver_spins());
+        let is_remote = self.queue().is_some_and(|queue| queue.device.has(Quirk::IS_REMOTE));
         while !is_done()? {
             let now = Instant::now();
             let left = deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(now));
@@ -106,6 +107,9 @@ impl EventState {
                 return Ok(false);
             }
             match polling::pause(now - start, may_spin) {
+                Some(pause) if is_remote => {
+                    self.sleep_until_callback(pause.max(polling::FALLBACK_PAUSE).min(left));
+                }
                 Some(pause) => thread::sleep(pause.min(left)),
                 None => std::hint::spin_loop(),
             }

@@ -37,8 +37,6 @@ static INBOX: Mutex<Inbox> =
     Mutex::new(Inbox { watches: vec![], signalled: false, running: false });
 static CHANGED: Condvar = Condvar::new();
 
-/// Where a callback should come, polling only has to catch the ones that are lost.
-const FALLBACK_PAUSE: Duration = Duration::from_millis(1);
 /// The commands of two threads may run against the order of their numbers, so at times all are polled.
 const FULL_PASS_EVERY: Duration = Duration::from_millis(250);
 
@@ -200,7 +198,7 @@ impl Watcher {
         let oldest = self.by_queue.iter().filter_map(VecDeque::front);
         let polled_only = oldest.chain(&self.unordered).any(|watch| watch.event.driver_spins());
         let pause = polling::pause(quiet_for, polled_only)?;
-        let pause = if polled_only { pause } else { pause.max(FALLBACK_PAUSE) };
+        let pause = if polled_only { pause } else { pause.max(polling::FALLBACK_PAUSE) };
         // With thousands of events to poll, the passes themselves must not fill a core.
         Some(pause.max((pass_took * 20).min(quiet_for)))
     }
