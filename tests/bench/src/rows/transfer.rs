@@ -32,9 +32,14 @@ pub fn rows(sides: &Sides, runner: &mut Runner) {
         let target = RefCell::new(vec![0; size]);
         runner.row(with_slice("write"), || {
             let mut all = contenders!(sides, writes(&bytes));
-            // Up to this size, the write of `cl` does not block.
+            // Up to this size, `cl` copies the bytes aside, so that its write need not block.
             if size <= 16 * KIB {
-                let work = writes_by(&sides.c, Direct::write_with_proof, &bytes)?;
+                let mut aside = vec![0; size];
+                let write = move |c: &Direct, to: &mut _, from: &[u8]| {
+                    aside.copy_from_slice(from);
+                    c.write_with_proof(to, &aside)
+                };
+                let work = writes_by(&sides.c, write, &bytes)?;
                 all.push(Contender::new("C with proof", work));
             }
             Ok(all)
@@ -63,7 +68,7 @@ pub fn writes<S: Side>(side: &S, bytes: &[u8]) -> Result<impl Work> {
 
 fn writes_by<S: Side>(
     side: &S,
-    write: impl Fn(&S, &mut S::Buffer<u8>, &[u8]) -> Result<()>,
+    mut write: impl FnMut(&S, &mut S::Buffer<u8>, &[u8]) -> Result<()>,
     bytes: &[u8],
 ) -> Result<impl Work> {
     let mut buffer = side.zeros::<u8>(bytes.len())?;
