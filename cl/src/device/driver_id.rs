@@ -1,6 +1,6 @@
 //! Telling drivers and their versions apart, for the table of quirks.
 
-use crate::base::Version;
+use crate::{base::Version, driver::system};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Family {
@@ -27,6 +27,8 @@ pub(super) enum Backend {
     Remote,
     /// A Mac with a chip of Apple's own.
     AppleSilicon,
+    /// Intel's CPU driver for Linux, called by a Windows program through Wine.
+    Wine,
     Other,
 }
 
@@ -81,6 +83,7 @@ impl DriverId {
             Family::Pocl if identity.device_version.contains("pocl-remote") => Backend::Remote,
             Family::Pocl if named("basic") || named("cpu-minimal") => Backend::Basic,
             Family::Apple if named("Apple") => Backend::AppleSilicon,
+            Family::IntelCpu if system::is_wine() => Backend::Wine,
             _ => Backend::Other,
         };
         let version = match backend {

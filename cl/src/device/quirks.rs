@@ -60,6 +60,9 @@ impl Quirk {
     pub(crate) const FAILS_ALL_LATER_WAITS: Self = Self(&[NVIDIA]);
     /// Two threads that block in waits on out-of-order queues can deadlock.
     pub(crate) const OUT_OF_ORDER_WAITS_DEADLOCK: Self = Self(&[INTEL_CPU]);
+    /// A thread that blocks in the driver helps to run kernels, on a stack too small for a group's
+    /// private memory.
+    pub(crate) const WAITS_OVERFLOW_THE_STACK: Self = Self(&[INTEL_CPU.only(Backend::Wine)]);
     /// Calls must come from one thread at a time.
     pub(crate) const NOT_THREAD_SAFE: Self = Self(&[OCLGRIND]);
     /// A call from a thread whose thread-locals have been destroyed corrupts the heap.

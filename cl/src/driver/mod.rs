@@ -25,7 +25,7 @@ pub(crate) mod library;
 pub(crate) mod process;
 mod requirement;
 pub(crate) mod signals;
-mod system;
+pub(crate) mod system;
 pub(crate) mod turns;
 
 pub(crate) use self::{enqueue::*, generated::*, handle::*, requirement::Requirement};

@@ -1,13 +1,14 @@
 //! What the operating system does to a process's code and threads, as far as that concerns a
 //! library that calls a driver.
 
+pub(crate) use imp::is_wine;
 pub(super) use imp::{has_killed_other_threads, keep_this_code_loaded};
 
 #[cfg(windows)]
 mod imp {
     use std::{
-        ffi::{c_char, c_void},
-        ptr,
+        ffi::{CStr, c_char, c_void},
+        mem, ptr,
         sync::LazyLock,
     };
 
@@ -17,7 +18,7 @@ mod imp {
     unsafe extern "system" {
         fn GetModuleHandleA(name: *const c_char) -> *mut c_void;
         fn GetModuleHandleExA(flags: u32, name: *const c_char, module: *mut *mut c_void) -> i32;
-        fn GetProcAddress(module: *mut c_void, name: *const c_char) -> Option<IsShuttingDown>;
+        fn GetProcAddress(module: *mut c_void, name: *const c_char) -> *const c_void;
     }
 
     /// Windows ends a process by killing all threads but one, which then runs the DLLs' exit
@@ -25,12 +26,23 @@ mod imp {
     /// something of ours, so no handler of our own could set a flag in time.
     #[inline]
     pub(crate) fn has_killed_other_threads() -> bool {
-        // SAFETY: every process has ntdll, and the function has this type.
+        // SAFETY: the function has this type, and null becomes `None`.
         static ASK: LazyLock<Option<IsShuttingDown>> = LazyLock::new(|| unsafe {
-            let ntdll = GetModuleHandleA(c"ntdll.dll".as_ptr());
-            GetProcAddress(ntdll, c"RtlDllShutdownInProgress".as_ptr())
+            mem::transmute::<*const c_void, Option<IsShuttingDown>>(find_in_ntdll(
+                c"RtlDllShutdownInProgress",
+            ))
         });
         ASK.is_some_and(|ask| ask() != 0)
+    }
+
+    pub(crate) fn is_wine() -> bool {
+        !find_in_ntdll(c"wine_get_version").is_null()
+    }
+
+    /// The address of a function, or null.
+    fn find_in_ntdll(name: &CStr) -> *const c_void {
+        // SAFETY: every process has ntdll.
+        unsafe { GetProcAddress(GetModuleHandleA(c"ntdll.dll".as_ptr()), name.as_ptr()) }
     }
 
     pub(crate) fn keep_this_code_loaded() {
@@ -46,6 +58,10 @@ mod imp {
 mod imp {
     #[inline]
     pub(crate) fn has_killed_other_threads() -> bool {
+        false
+    }
+
+    pub(crate) fn is_wine() -> bool {
         false
     }
 

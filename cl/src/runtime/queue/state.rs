@@ -146,10 +146,11 @@ impl QueueState {
         self.context().in_flight.expect_waits_for_host();
     }
 
-    /// Whether blocking in the driver may hang or return early, so that a wait has to poll first.
+    /// Whether blocking in the driver may hang, crash or return early, so that a wait must poll first.
     pub(crate) fn waits_are_unsafe(&self) -> bool {
         (!self.in_order && self.device.has(Quirk::OUT_OF_ORDER_WAITS_DEADLOCK))
             || self.device.has(Quirk::WAITS_RETURN_EARLY)
+            || self.device.has(Quirk::WAITS_OVERFLOW_THE_STACK)
             || self.context().in_flight.connections.is_some()
     }
 
