@@ -1,4 +1,5 @@
 //! How often to poll: late by about a hundredth of the wait, for a few percent of a core.
+//! Where a driver calls back in time, that cuts a pause short.
 
 use std::{
     ffi::c_void,
@@ -31,22 +32,27 @@ static CALLBACKS_SO_FAR: Mutex<u64> = Mutex::new(0);
 static CALLED_BACK: Condvar = Condvar::new();
 
 impl EventState {
+    /// Asks the driver to call `callback` at `status`, unless `bit` shows that this was done. Once is
+    /// enough, and PoCL takes longer to add each further one. Polling covers for a refusal.
+    pub(super) fn request_callback_once(
+        &self,
+        bit: u8,
+        status: sys::cl_int,
+        callback: extern "system" fn(sys::cl_event, sys::cl_int, *mut c_void),
+    ) {
+        if self.callbacks.fetch_or(bit, Ordering::Relaxed) & bit == 0 {
+            // SAFETY: the event is valid, and the callback is safe to call with any arguments.
+            _ = unsafe {
+                driver::set_event_callback(self.raw(), status, Some(callback), ptr::null_mut())
+            };
+        }
+    }
+
     /// Sleeps for `pause`, or less if the driver calls back. A plain sleep would add a third to a
     /// round trip to a server, and spinning or yielding adds milliseconds on a busy host.
     pub(super) fn sleep_until_callback(&self, pause: Duration) {
-        /// The bit of `callbacks` after those of the four statuses.
-        const ASKED: u8 = 1 << 4;
-        if self.callbacks.fetch_or(ASKED, Ordering::Relaxed) & ASKED == 0 {
-            // SAFETY: the event is valid, and the callback uses no argument.
-            _ = unsafe {
-                driver::set_event_callback(
-                    self.raw(),
-                    sys::CL_COMPLETE,
-                    Some(wake),
-                    ptr::null_mut(),
-                )
-            };
-        }
+        // The bits below are the watcher's, one for each status.
+        self.request_callback_once(1 << 4, sys::CL_COMPLETE, wake);
         // The driver may call back under a lock of its own, so it is not asked under ours.
         let before = *CALLBACKS_SO_FAR.lock();
         if self.is_reported_pending() {

@@ -6,15 +6,14 @@
 use std::{
     collections::VecDeque,
     ffi::c_void,
-    ptr,
-    sync::{Arc, Condvar, atomic::Ordering},
+    sync::{Arc, Condvar},
     time::{Duration, Instant},
 };
 
 use super::{EventState, Origin, polling};
 use crate::{
     base::{Mutex, Result, enums::ExecutionStatus, sync::spawn, sys},
-    driver::{self, process},
+    driver::process,
     runtime::threads,
 };
 
@@ -60,14 +59,8 @@ pub(crate) fn watch(event: &Arc<EventState>, goal: ExecutionStatus, action: Acti
         }));
         return Ok(());
     }
-    // One callback for each state is enough, and PoCL takes longer to add each further one.
-    let bit = 1 << goal.raw();
-    if !event.driver_spins() && event.callbacks.fetch_or(bit, Ordering::Relaxed) & bit == 0 {
-        // SAFETY: the event is valid, and the callback uses neither argument. Polling covers for a
-        // driver that refuses it.
-        _ = unsafe {
-            driver::set_event_callback(event.raw(), goal.raw(), Some(wake), ptr::null_mut())
-        };
+    if !event.driver_spins() {
+        event.request_callback_once(1 << goal.raw(), goal.raw(), wake);
     }
     send_to_watcher(watch)
 }
